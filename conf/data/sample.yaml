@@ -1,0 +1,2 @@
+# Invented titles, model-written and model-labelled.
+name: sample

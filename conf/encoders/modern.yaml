@@ -1,0 +1,5 @@
+# ModernBERT stands in for SciBERT.
+defaults: [paper, _self_]
+
+name: modern
+science: answerdotai/ModernBERT-base

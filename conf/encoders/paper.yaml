@@ -1,0 +1,5 @@
+# Each is a hub name, with an optional @revision, or a local folder.
+name: paper
+general: google-bert/bert-base-uncased
+science: allenai/scibert_scivocab_uncased
+causal: openai-community/gpt2

@@ -1,0 +1,5 @@
+# DistilBERT stands in for both BERT and SciBERT, and DistilGPT2 for GPT-2.
+name: small
+general: distilbert/distilbert-base-uncased
+science: distilbert/distilbert-base-uncased
+causal: distilbert/distilgpt2

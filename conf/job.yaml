@@ -1,0 +1,13 @@
+# What every job has.
+defaults:
+  - data: ignobel
+  - features: paper
+  - encoders: paper
+  - resources: public
+  - text: clean
+  - _self_
+
+seed: 42
+device: auto  # CUDA where there is one; or cpu, cuda, cuda:N
+tensorboard: false  # besides the CSV logs
+resume: null  # the folder of an interrupted run

@@ -1,0 +1,18 @@
+# The humour features joined to frozen BERT's [CLS] vector (appendix C.4).
+name: bert_f
+architecture: fusion
+encoder: general  # which slot of `encoders`
+pooling: cls
+standardise_embedding: false
+feature_hidden: 512
+feature_output: 512
+hidden: 1024
+dropout: 0.0
+optimiser: adamw
+lr: 5e-5
+weight_decay: 0.01
+epochs: 3
+batch_size: 32
+warmup: 0.1
+max_gradient_norm: 1.0
+patience: null

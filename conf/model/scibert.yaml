@@ -1,0 +1,5 @@
+# SciBERT, fine-tuned.
+defaults: [bert, _self_]
+
+name: scibert
+encoder: science

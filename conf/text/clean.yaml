@@ -1,0 +1,2 @@
+# Blind to case, accents, curly quotes, extra spaces and a closing full stop.
+name: clean

@@ -1,0 +1,21 @@
+defaults:
+  - job
+  - model: iggy
+  - split: holdout
+  - _self_
+  - experiment: null
+  - override hydra/job_logging: stderr_and_file
+  - override hydra/hydra_logging: stderr
+
+# The validation figure that a sweeper optimises. null: log_loss if it minimises, else accuracy.
+objective: null
+examples: []  # titles to score once the model is trained
+
+hydra:
+  job:
+    name: train
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}-${model.name}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}-sweep
+    subdir: ${hydra.job.num}-${model.name}

@@ -1,0 +1,3 @@
+from iggy.cli.app import main
+
+main()

@@ -1,0 +1,46 @@
+"""`iggy compare`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from iggy.cli.options import check_output
+
+
+class Style(StrEnum):
+    TERMINAL = "terminal"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+
+
+def compare(
+    folders: Annotated[list[Path], typer.Argument(help="Run folders, or folders of them.")],
+    style: Annotated[Style, typer.Option("--format", help="For stdout.")] = Style.TERMINAL,
+    output: Annotated[Path | None, typer.Option("-o", "--output", help=".md or .csv")] = None,
+    against: Annotated[
+        str | None, typer.Option(help="The model to test the others against; else the best.")
+    ] = None,
+) -> None:
+    """Put runs and sweeps in one table, beside the paper's figures."""
+    from iggy.formats.delimited import format_csv
+    from iggy.inference.run_folder import PREDICTIONS
+    from iggy.inference.run_groups import find_runs, group_runs
+    from iggy.reports.comparison import comparison_grids, one_table
+    from iggy.reports.grid import markdown, print_grids
+    from iggy.storage.atomic import write_text
+
+    runs = find_runs(folders)
+    check_output(output, [".md", ".csv"], [run.folder / PREDICTIONS for run in runs])
+    grids = comparison_grids(group_runs(runs), against)
+    texts = {
+        Style.MARKDOWN: "\n".join(map(markdown, grids)),
+        Style.CSV: format_csv(*one_table(grids)),
+    }
+    if output:
+        write_text(output, texts[Style.CSV if output.suffix.lower() == ".csv" else Style.MARKDOWN])
+    if style == Style.TERMINAL:
+        print_grids(grids)
+    else:
+        print(texts[style], end="")

@@ -1,0 +1,32 @@
+"""Flags that several commands share, and the check on where they write."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from iggy.errors import IggyError
+
+Model = Annotated[Path, typer.Option("--model", help="A model folder or a run folder.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Column = Annotated[str | None, typer.Option(help="The column of titles, if its name is unusual.")]
+LabelColumn = Annotated[str | None, typer.Option(help="The column of labels, likewise.")]
+Overrides = Annotated[
+    list[str] | None, typer.Argument(help="Options as for training, such as features=fast.")
+]
+Report = Annotated[Path, typer.Option("-o", "--output", help="The .html page to write.")]
+
+
+def check_output(output: Path | None, endings: Sequence[str], inputs: Iterable[Path | None]) -> None:
+    """Before the work, not after it."""
+    if output is None:
+        return
+    if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
+        raise IggyError(f"{output} is also an input. Write to another file.")
+    if output.suffix.lower() not in endings or output.is_dir():
+        raise IggyError(f"Cannot write {output}: name a file that ends in {' or '.join(endings)}.")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise IggyError(f"Cannot write {output}: {folder} is not a folder that you can write to.")

@@ -1,0 +1,40 @@
+"""What a training run prints when it ends."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from iggy.evaluation.classification import METRICS
+from iggy.inference.classifier import Classifier
+
+REAL_DATA_COMMAND = "python -m iggy.train model=scibert_f"
+
+
+def run_summary(
+    metrics: dict[str, Any], folder: Path, model: Classifier | None, examples: Sequence[str]
+) -> str:
+    data, folds = metrics["data"], metrics["folds"]
+    options = " ".join(f"{k}={metrics[k]}" for k in ("split", "text", "features") if metrics[k])
+    tested = f"{folds[0]['rows']['test']} test rows"
+    lines = [
+        f"{metrics['model']} on {data['name']} ({data['rows']} titles; {options})",
+        f"{f'Mean of {len(folds)} folds' if len(folds) > 1 else tested}: {figures_line(metrics)}",
+    ]
+    if data["empty_titles"] or data["truncated_titles"]:
+        lines.append(
+            f"Empty titles skipped: {data['empty_titles']}. Truncated: {data['truncated_titles']}."
+        )
+    lines += [f"Stand-in: {note}" for note in metrics["stand_ins"]]
+    if model and examples:
+        scored = zip(model.score(examples), examples, strict=True)
+        lines += ["", *(f"  {score:.3f}  {title}" for score, title in scored), ""]
+    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    lines.append(f"Run folder: {shown}")
+    if data["name"] == "sample":
+        lines.append(f"For the real data, run: {REAL_DATA_COMMAND}")
+        lines.append("(Add encoders=modern where the hub does not serve SciBERT.)")
+    return "\n".join(lines)
+
+
+def figures_line(metrics: dict[str, Any]) -> str:
+    return "  ".join(f"{name} {metrics[name]:.3f}" for name in METRICS if name in metrics)

@@ -1,0 +1,87 @@
+"""Divide rows into training, validation and test.
+
+Titles that differ only in case and punctuation are twins, and never end up on two sides.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iggy.data.labelled import LabelledTitles
+from iggy.errors import IggyError
+from iggy.text.normalise import twin_key
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+class Splitter:
+    def __init__(self, data: LabelledTitles, seed: int) -> None:
+        data.require_both_classes()
+        self.data, self.seed = data, seed
+        self.rows = np.arange(len(data))
+        keys = np.array([twin_key(title) for title in data.titles], dtype=object)
+        self.groups = np.unique(keys, return_inverse=True)[1]
+
+    def holdout(self) -> list[Fold]:
+        """80% training, 10% validation, 10% test."""
+        self._require(3, "split=holdout")
+        test = self._deal(self.rows, 10) == 0
+        return [self._fold(self.rows[~test], self.rows[test], validation_parts=9)]
+
+    def cross_validation(self, folds: int) -> list[Fold]:
+        self._require(max(folds, 4), f"{folds} folds")
+        part = self._deal(self.rows, folds)
+        return [self._fold(self.rows[part != k], self.rows[part == k]) for k in range(folds)]
+
+    def winners(self) -> list[Fold]:
+        """Test on the prize winners and as many random serious titles."""
+        if self.data.winners is None or not self.data.winners.any():
+            raise IggyError(
+                "split=winners needs a column ig_winner that marks some rows. "
+                "Add it, or use split=holdout."
+            )
+        winners = self.rows[self.data.winners]
+        serious = self.rows[(self.data.labels == 0) & ~self.data.winners]
+        drawn = np.random.default_rng(self.seed).permutation(serious)[: len(winners)]
+        test = np.sort(np.concatenate([winners, drawn]))
+        return [self._fold(self.rows[~np.isin(self.groups, self.groups[test])], test)]
+
+    def all_rows(self) -> Fold:
+        return self._fold(self.rows, self.rows[:0])
+
+    def _fold(self, rest: np.ndarray, test: np.ndarray, validation_parts: int = 10) -> Fold:
+        held = self._deal(rest, validation_parts) == 0
+        fold = Fold(rest[~held], rest[held], test)
+        sides = [fold.train, fold.validation, *([test] if len(test) else [])]
+        if any(len(set(self.data.labels[side])) < 2 for side in sides):
+            raise IggyError(
+                "Too few rows: this split leaves training, validation or test with one class "
+                "only. Add rows, or choose another split."
+            )
+        return fold
+
+    def _deal(self, rows: np.ndarray, parts: int) -> np.ndarray:
+        """Each row's part. A class's groups are shuffled and dealt out like cards."""
+        _, first, group_of_row = np.unique(self.groups[rows], return_index=True, return_inverse=True)
+        labels = self.data.labels[rows[first]]
+        part = np.empty(len(first), dtype=int)
+        generator = np.random.default_rng([self.seed, len(rows)])
+        for label in (0, 1):
+            members = generator.permutation(np.flatnonzero(labels == label))
+            part[members] = np.arange(len(members)) % parts
+        return part[group_of_row]
+
+    def _require(self, least: int, purpose: str) -> None:
+        for label, kind in enumerate(("serious", "funny")):
+            count = len(set(self.groups[self.data.labels == label]))
+            if count < least:
+                fix = " or lower split.folds" if least > 4 else ""
+                raise IggyError(
+                    f"Too few rows for {purpose}: {count} distinct {kind} title(s), and each "
+                    f"class needs at least {least}. Add rows{fix}."
+                )

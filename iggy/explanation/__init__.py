@@ -1,0 +1,1 @@
+"""SHAP values, in log-odds: of features, and of words."""

@@ -1,0 +1,56 @@
+"""Everything that a report says about one model on some titles."""
+
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+import numpy as np
+from scipy.special import expit
+
+from iggy.evaluation.classification import predict
+from iggy.explanation.features import FeatureValues, explain_features, has_features
+from iggy.explanation.words import WordValues, explain_words
+from iggy.inference.classifier import Classifier
+
+
+@dataclass(frozen=True)
+class Explanation:
+    titles: list[str]
+    labels: np.ndarray | None
+    logits: np.ndarray
+    features: FeatureValues | None
+    words: dict[int, WordValues]  # By row.
+    chosen: int  # The row to show on its own.
+
+    @property
+    def scores(self) -> np.ndarray:
+        return expit(self.logits)
+
+
+def explain(
+    model: Classifier,
+    titles: list[str],
+    labels: np.ndarray | None,
+    chosen: int | None,
+    shaded: int,
+    permutations: int,
+) -> Explanation:
+    arrays = model.encode(titles)
+    logits = model.run(arrays)
+    order = _most_telling(logits, labels)
+    chosen = order[0] if chosen is None else chosen
+    rows = list(dict.fromkeys([chosen, *order]))[:shaded]
+    features = explain_features(model, arrays) if has_features(model) else None
+    words = explain_words(model, [titles[row] for row in rows], permutations)
+    return Explanation(titles, labels, logits, features, dict(zip(rows, words, strict=True)), chosen)
+
+
+def _most_telling(logits: np.ndarray, labels: np.ndarray | None) -> list[int]:
+    """The most confident first, taking turns among the kinds of hit and miss."""
+    by_confidence = np.argsort(-np.abs(logits), kind="stable")
+    predicted = predict(expit(logits))
+    truth = predicted if labels is None else labels
+    kinds = [
+        [int(row) for row in by_confidence if (predicted[row], truth[row]) == kind]
+        for kind in ((1, 1), (0, 0), (1, 0), (0, 1))
+    ]
+    return [row for row in chain.from_iterable(zip_longest(*kinds)) if row is not None]

@@ -1,0 +1,85 @@
+"""What each feature adds to a title's log-odds, by Deep SHAP against training rows."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import shap
+import torch
+from torch import nn
+
+from iggy.features.extractor import FeatureExtractor
+from iggy.features.table import FEATURES
+from iggy.inference.classifier import Arrays, Classifier
+from iggy.inference.inputs import CueInput
+
+ENCODER = "encoder"
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    description: str
+    family: str
+
+
+@dataclass(frozen=True)
+class FeatureValues:
+    """base + values.sum(axis=1) is the model's log-odds."""
+
+    terms: list[Term]
+    base: float
+    values: np.ndarray  # (titles, terms)
+    inputs: np.ndarray  # The features themselves. NaN for the encoder, which is no one number.
+
+    def by_family(self) -> dict[str, np.ndarray]:
+        families = np.array([term.family for term in self.terms])
+        return {
+            str(family): self.values[:, families == family].sum(axis=1)
+            for family in dict.fromkeys(families)
+        }
+
+
+class _AsColumn(nn.Module):
+    """DeepExplainer passes inputs by position, and wants a two-dimensional output."""
+
+    def __init__(self, network: nn.Module, names: list[str]) -> None:
+        super().__init__()
+        self.network, self.names = network, names
+
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        return self.network(**dict(zip(self.names, inputs, strict=True))).unsqueeze(-1)
+
+
+def has_features(model: Classifier) -> bool:
+    return bool(model.background)
+
+
+def explain_features(model: Classifier, arrays: Arrays) -> FeatureValues:
+    """`arrays` is `model.encode(titles)`. A frozen encoder's whole vector is one term."""
+    names = sorted(arrays, key=lambda name: name == "embedding")
+
+    def tensors(rows: Arrays) -> list[torch.Tensor]:
+        return [torch.tensor(rows[name], device=model.device) for name in names]
+
+    with warnings.catch_warnings():
+        # It does not know our linear layers by name, and rightly takes their plain gradient.
+        warnings.filterwarnings("ignore", "unrecognized nn.Module: (Standardise|CueRegression)")
+        explainer = shap.DeepExplainer(_AsColumn(model.network, names), tensors(model.background))
+        raw = explainer.shap_values(tensors(arrays))
+    parts = [part[..., 0] for part in (raw if isinstance(raw, list) else [raw])]
+
+    terms, values, inputs = _terms(model), parts[0], arrays[names[0]]
+    if "embedding" in arrays:
+        terms.append(Term(ENCODER, "Encoder (its whole vector)", ENCODER))
+        values = np.column_stack([values, parts[1].sum(axis=1)])
+        inputs = np.column_stack([inputs, np.full(len(inputs), np.nan)])
+    return FeatureValues(terms, float(explainer.expected_value[0]), values, inputs)
+
+
+def _terms(model: Classifier) -> list[Term]:
+    source = model.inputs.get("features") or model.inputs["cues"]
+    if isinstance(source, CueInput):
+        return [Term(name, name.replace("_", " ").capitalize(), "surface") for name in source.names]
+    assert isinstance(source, FeatureExtractor)
+    return [Term(name, FEATURES[name].description, FEATURES[name].family) for name in source.names]

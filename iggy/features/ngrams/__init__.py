@@ -1,0 +1,1 @@
+"""N-gram language models: estimate them, store them as ARPA, score with them."""

@@ -1,0 +1,32 @@
+"""The signals that come from GPT-2, BERT and SciBERT, or from what stands in for them."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import torch
+
+from iggy.encoders.encoder import Encoder
+from iggy.encoders.loading import MAX_TOKENS
+from iggy.encoders.surprisal import CausalSurprisal, MaskedSurprisal
+from iggy.features.signal import Signal
+
+SLOTS = {"causal_lm": "causal", "general_mlm": "general", "science_mlm": "science"}
+
+
+def transformer_signals(
+    encoders: Mapping[str, Encoder], mask_stride: int | None, device: torch.device
+) -> dict[str, Signal]:
+    """For each slot that `encoders` fills. A chunk is about a minute's work on two cores."""
+    signals = {}
+    for name, slot in SLOTS.items():
+        if (encoder := encoders.get(slot)) is None:
+            continue
+        label, model = f"Surprisal under {encoder.name}", [encoder.revision, MAX_TOKENS]
+        if slot == "causal":
+            causal = partial(CausalSurprisal, encoder, device)
+            signals[name] = Signal(label, ["causal", *model], causal, chunk_size=512)
+        else:
+            masked = partial(MaskedSurprisal, encoder, mask_stride, device)
+            chunk_size = 256 if mask_stride else 96
+            signals[name] = Signal(label, ["masked", *model, mask_stride], masked, chunk_size)
+    return signals

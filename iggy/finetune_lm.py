@@ -1,0 +1,29 @@
+"""`python -m iggy.finetune_lm OVERRIDES`: fine-tune GPT-2 on the science titles."""
+
+from omegaconf import DictConfig
+
+from iggy.cli.configuration import job_config, launch
+from iggy.cli.failures import plain_errors
+
+
+def job(config: DictConfig) -> float:
+    from iggy.training.language_model import ENCODER, finetune
+
+    config, folder = job_config(config)
+    report = finetune(config, folder)
+    before, after = report["bits_per_piece_before"], report["bits_per_piece_after"]
+    print(f"Bits per piece on {report['validation_titles']} held-out titles:", end=" ")
+    print(f"{before:.2f} before, {after:.2f} after")
+    for note in report["stand_ins"]:
+        print(f"Stand-in: {note}")
+    print(f"To use it, train with: encoders.causal={folder / ENCODER}")
+    return after
+
+
+def main() -> None:
+    with plain_errors():
+        launch("finetune_lm", job)
+
+
+if __name__ == "__main__":
+    main()

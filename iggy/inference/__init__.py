@@ -1,0 +1,1 @@
+"""Scoring and the saved model folder. Nothing here imports Lightning."""

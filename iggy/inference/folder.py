@@ -1,0 +1,123 @@
+"""The model folder. docs/formats.md describes it."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+import safetensors.torch
+import transformers
+from torch import nn
+
+from iggy.encoders.device import choose_device
+from iggy.encoders.loading import load_config
+from iggy.errors import IggyError, first_line
+from iggy.features.extractor import FeatureExtractor
+from iggy.inference.card import model_card
+from iggy.inference.classifier import Classifier
+from iggy.inference.inputs import CueInput, EmbeddingInput, Input, TokenInput, WordInput
+from iggy.models.fine_tuned import FineTuned
+from iggy.models.forest import Forest
+from iggy.models.fusion import Fusion
+from iggy.models.linear import CueRegression, WordRegression
+from iggy.models.perceptron import Perceptron
+from iggy.storage.atomic import atomic_folder, write_json, write_text
+from iggy.storage.digest import file_digest, folder_listing
+
+FORMAT = 1
+MANIFEST = "model.json"
+_WEIGHTS = "network.safetensors"
+_BACKGROUND = "background.safetensors"
+
+# A folder chooses from these by name, so that it can never name code to run.
+_NETWORKS: dict[str, Callable[..., nn.Module]] = {
+    "perceptron": Perceptron,
+    "fusion": Fusion,
+    "fine_tuned": FineTuned,
+    "word_regression": WordRegression,
+    "cue_regression": CueRegression,
+    "forest": Forest,
+}
+_INPUTS: dict[str, type[Input]] = {
+    "features": FeatureExtractor,
+    "embedding": EmbeddingInput,
+    "tokens": TokenInput,
+    "words": WordInput,
+    "cues": CueInput,
+}
+
+
+def save_model(model: Classifier, folder: Path) -> None:
+    with atomic_folder(folder) as draft:
+        inputs = {name: part.save(draft) for name, part in model.inputs.items()}
+        safetensors.torch.save_model(model.network, str(draft / _WEIGHTS))
+        safetensors.numpy.save_file(model.background, draft / _BACKGROUND)
+        manifest = {
+            "format": FORMAT,
+            "architecture": model.architecture,
+            "shape": model.shape,
+            "text": model.text_mode,
+            "inputs": inputs,
+            "provenance": model.provenance,
+            "files": folder_listing(draft),
+        }
+        write_json(draft / MANIFEST, manifest)
+        write_text(draft / "README.md", model_card(model.provenance))
+
+
+def load_model(path: Path, device: str = "auto") -> Classifier:
+    """`path` is a model folder, or a run folder that holds one."""
+    folder = _find_model_folder(path).absolute()
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise IggyError(
+                f"{folder} has model format {manifest['format']}, and this Iggy reads up to "
+                f"{FORMAT}. Upgrade Iggy."
+            )
+        _verify(folder, manifest["files"])
+        return _assemble(folder, manifest, device)
+    except (KeyError, TypeError, ValueError) as error:
+        raise IggyError(
+            f"{folder / MANIFEST} is damaged ({first_line(error)}). Copy the model again."
+        ) from error
+
+
+def _find_model_folder(path: Path) -> Path:
+    for folder in (path, path / "model"):
+        if (folder / MANIFEST).is_file():
+            return folder
+    if (path / "metrics.json").is_file():
+        raise IggyError(f"The run {path} saved no model. Train again with split.final_fit=true.")
+    raise IggyError(
+        f"{path} is not a model folder or a finished run. Train a model with "
+        "`python -m iggy.train`, and give the folder that it prints."
+    )
+
+
+def _verify(folder: Path, files: dict[str, dict[str, Any]]) -> None:
+    for name, listed in files.items():
+        if not (folder / name).is_file() or file_digest(folder / name) != listed["sha256"]:
+            raise IggyError(f"{folder / name} is missing or damaged. Copy the model again.")
+
+
+def _assemble(folder: Path, manifest: dict[str, Any], device_name: str) -> Classifier:
+    device = choose_device(device_name)
+    arguments = dict(manifest["shape"])
+    if manifest["architecture"] == "fine_tuned":
+        config = load_config(folder / TokenInput.FOLDER)
+        encoder = transformers.AutoModel.from_config(config, trust_remote_code=False)
+        arguments["encoder"] = encoder.float()
+    network = _NETWORKS[manifest["architecture"]](**arguments)
+    safetensors.torch.load_model(network, folder / _WEIGHTS)
+    return Classifier(
+        architecture=manifest["architecture"],
+        shape=manifest["shape"],
+        network=network,
+        inputs={k: _INPUTS[k].load(folder, v, device) for k, v in manifest["inputs"].items()},
+        text_mode=manifest["text"],
+        device=device,
+        background=safetensors.numpy.load_file(folder / _BACKGROUND),
+        provenance=manifest["provenance"],
+    )

@@ -1,0 +1,83 @@
+"""The results in a run folder. docs/formats.md describes it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from iggy.data.labelled import LabelledTitles
+from iggy.errors import IggyError, first_line
+from iggy.evaluation.classification import predict
+from iggy.formats.delimited import from_text_cell, write_csv
+from iggy.formats.reading import read_table
+
+FORMAT = 1
+CONFIG = "config.yaml"
+METRICS = "metrics.json"  # Written last: a folder that has it is a finished run.
+PREDICTIONS = "predictions.csv"
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The test rows of all folds."""
+
+    rows: np.ndarray  # Positions in the data set, from 0.
+    folds: np.ndarray
+    scores: np.ndarray
+    data: LabelledTitles
+
+    def write(self, path: Path) -> None:
+        columns = {
+            "row": self.rows.tolist(),
+            "fold": self.folds.tolist(),
+            "title": self.data.titles,
+            "label": self.data.labels.tolist(),
+            "score": self.scores.tolist(),
+            "predicted": predict(self.scores).tolist(),
+        }
+        if self.data.fields:
+            columns["field"] = self.data.fields
+        write_csv(path, list(columns), zip(*columns.values(), strict=True))
+
+    @classmethod
+    def read(cls, path: Path) -> Predictions:
+        table = read_table(path, ["score"])
+
+        def column(name: str) -> list[str]:
+            return [from_text_cell(cell) for cell in table.column([name], "Train again.")]
+
+        fields = column("field") if "field" in table.header else None
+        data = LabelledTitles(column("title"), np.array(column("label"), int), fields)
+        rows, folds = np.array(column("row"), int), np.array(column("fold"), int)
+        return cls(rows, folds, np.array(column("score"), float), data)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    config: dict[str, Any]
+    metrics: dict[str, Any]
+    predictions: Predictions
+
+    @classmethod
+    def open(cls, folder: Path) -> Run:
+        if not (folder / METRICS).is_file():
+            raise IggyError(f"{folder} is not a finished run: it has no {METRICS}.")
+        try:
+            metrics = json.loads((folder / METRICS).read_bytes())
+            if metrics["format"] > FORMAT:
+                raise IggyError(
+                    f"{folder} has run format {metrics['format']}, and this Iggy reads up to "
+                    f"{FORMAT}. Upgrade Iggy."
+                )
+            config = yaml.safe_load((folder / CONFIG).read_bytes())
+            return cls(folder, config, metrics, Predictions.read(folder / PREDICTIONS))
+        except (OSError, KeyError, TypeError, ValueError, yaml.YAMLError) as error:
+            raise IggyError(
+                f"{folder} is damaged, or is not a run of Iggy ({first_line(error)})."
+            ) from error

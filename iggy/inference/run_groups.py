@@ -1,0 +1,91 @@
+"""Runs that differ only in their seeds, taken together."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from iggy.errors import IggyError
+from iggy.evaluation.classification import predict
+from iggy.inference.run_folder import METRICS, Run
+from iggy.storage.digest import digest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunGroup:
+    settings: dict[str, Any]  # Whatever bears on the result, by dotted name.
+    runs: list[Run]
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The first run's, for what they all share."""
+        return self.runs[0].metrics
+
+    def figures(self, name: str) -> np.ndarray:
+        return np.array([run.metrics[name] for run in self.runs])
+
+    @cached_property
+    def correct(self) -> dict[int, float]:
+        """For each row, the share of the runs testing on it that got it right."""
+        outcomes = defaultdict(list)
+        for run in self.runs:
+            tested = run.predictions
+            for row, right in zip(tested.rows, predict(tested.scores) == tested.data.labels, strict=True):
+                outcomes[int(row)].append(right)
+        return {row: float(np.mean(rights)) for row, rights in outcomes.items()}
+
+
+def find_runs(folders: Sequence[Path]) -> list[Run]:
+    """Every finished run in or below the folders. Others are reported and left out."""
+    runs: dict[Path, Run] = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise IggyError(f"There is no folder {folder}.")
+        finished = sorted(path.parent for path in folder.rglob(METRICS))
+        if not finished:
+            raise IggyError(f"{folder} is not a run or a sweep: there is no {METRICS} in it.")
+        started = {path.parent for path in folder.rglob("train.log")}
+        for path in sorted(started - set(finished)):
+            log.warning("Left out %s: it failed or is unfinished.", path)
+        for path in finished:
+            try:
+                runs[path.resolve()] = Run.open(path)
+            except IggyError as error:
+                if len(finished) == 1:
+                    raise
+                log.warning("Left out: %s", error)
+    if not runs:
+        raise IggyError("None of these folders holds a readable run.")
+    return list(runs.values())
+
+
+def group_runs(runs: Sequence[Run]) -> list[RunGroup]:
+    groups: dict[str, RunGroup] = {}
+    for run in runs:
+        settings = _settings(run)
+        groups.setdefault(digest(settings), RunGroup(settings, [])).runs.append(run)
+    return list(groups.values())
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    metrics = run.metrics
+    sections = {
+        "model": run.config["model"],
+        "features": run.config["features"] if metrics["features"] else {},
+        "encoders": {k: f"{v['name']}@{v['revision'][:8]}" for k, v in metrics["encoders"].items()},
+        "resources": {name: used["sha256"][:8] for name, used in metrics["resources"].items()},
+    }
+    return {
+        "data": metrics["data"]["sha256"],
+        "split": metrics["split"],
+        "split.folds": len(metrics["folds"]),
+        "text": metrics["text"],
+        **{f"{name}.{key}": part[key] for name, part in sections.items() for key in part},
+    }

@@ -1,0 +1,1 @@
+"""Plain networks. Each maps its named inputs to one logit per text."""

@@ -1,0 +1,177 @@
+"""The page that `iggy explain` writes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from iggy.evaluation.classification import METRICS, classification_metrics, predict
+from iggy.explanation.explanation import Explanation
+from iggy.explanation.features import ENCODER, FeatureValues
+from iggy.explanation.words import WordValues
+from iggy.reports import quality_plots, shap_plots
+from iggy.reports.grid import Cell, Grid
+from iggy.reports.page import Fragment, Page, Plot, Section
+
+_LISTED_ERRORS = 8
+_OUTCOMES = {
+    (1, 1): "funny, and found",
+    (0, 0): "serious, and passed over",
+    (1, 0): "false positive",
+    (0, 1): "false negative",
+}
+
+
+def explanation_page(
+    explained: Explanation, model_name: str, subtitle: str, notices: Sequence[str]
+) -> Page:
+    """A section is left out, with a notice, where the model or the titles cannot support it."""
+    labels, features, notices = explained.labels, explained.features, list(notices)
+    sections, attachments, figures = [], [], {}
+    if features:
+        sections.append(_importance(features))
+        attachments.append(_feature_values(explained, features))
+    else:
+        notices.append(f"{model_name} reads no features, so there are no feature plots.")
+    if explained.words:
+        sections.append(_words(explained))
+        attachments.append(_word_values(explained))
+    if features:
+        sections.append(_one_title(explained, features))
+    if labels is None:
+        notices.append("The titles have no labels, so there are no figures on errors.")
+    else:
+        measured = classification_metrics(labels, explained.scores)
+        figures = {name: measured[name] for name in METRICS if name in measured}
+        sections += [_errors(explained, labels), _quality(labels, explained.scores)]
+    title = f"What {model_name} finds funny"
+    return Page(title, subtitle, sections, notices, figures, attachments)
+
+
+def _importance(features: FeatureValues) -> Section:
+    blocks: list[Any] = [
+        [
+            Plot(
+                "beeswarm",
+                "The terms that matter most. A dot is a title, coloured by the feature's value.",
+                shap_plots.beeswarm_plot(features),
+            )
+        ],
+        [
+            Plot(
+                "importance",
+                "Importance by feature, coloured by family.",
+                shap_plots.importance_plot(features),
+            ),
+            Plot(
+                "families",
+                "Importance by family: its features' values are summed for each title first.",
+                shap_plots.family_plot(features),
+            ),
+        ],
+    ]
+    if (encoder := features.by_family().get(ENCODER)) is not None:
+        blocks.append(_features_or_encoder(features.values.sum(axis=1) - encoder, encoder))
+    text = (
+        "A SHAP value is how far one term moves a title's log-odds of being funny from those of "
+        "the usual training title. A title's values add up to the model's output."
+    )
+    return Section("What decides", text, blocks)
+
+
+def _features_or_encoder(features: np.ndarray, encoder: np.ndarray) -> Grid:
+    sizes = {"Humour features": np.abs(features), "Encoder": np.abs(encoder)}
+    total, larger = sum(s.mean() for s in sizes.values()), np.maximum(*sizes.values())
+    rows: list[list[Cell]] = [
+        [name, float(size.mean()), float(size.mean() / total), int((size == larger).sum())]
+        for name, size in sizes.items()
+    ]
+    header = ["Part", "Mean absolute SHAP value", "Share", "Titles where it weighs more"]
+    return Grid("features_or_encoder", "Features or encoder", header, rows)
+
+
+def _words(explained: Explanation) -> Section:
+    titles = [
+        {
+            "score": float(explained.scores[row]),
+            "outcome": _outcome(explained, row),
+            "words": _shades(words),
+        }
+        for row, words in explained.words.items()
+    ]
+    text = (
+        "Each title as the model reads it. A word's value is what it adds on average when words "
+        "are left out and put back. Shades are scaled within a title; point at a word for its value."
+    )
+    return Section("Words", text, [Fragment("words.html", titles)])
+
+
+def _shades(explained: WordValues) -> list[dict[str, Any]]:
+    largest = max(float(np.abs(explained.values).max()), 1e-9)
+    return [
+        {
+            "text": explained.text[start:end],
+            "spaced": start > 0 and explained.text[start - 1] == " ",
+            "value": float(value),
+            "strength": abs(float(value)) / largest,
+        }
+        for (start, end), value in zip(explained.spans, explained.values, strict=True)
+    ]
+
+
+def _outcome(explained: Explanation, row: int) -> str:
+    if explained.labels is None:
+        return ""
+    return _OUTCOMES[int(predict(explained.scores)[row]), int(explained.labels[row])]
+
+
+def _one_title(explained: Explanation, features: FeatureValues) -> Section:
+    figure = shap_plots.waterfall_plot(features, explained.chosen)
+    plot = Plot("waterfall", f"\u201c{explained.titles[explained.chosen]}\u201d", figure)
+    return Section("One title", "Read from the bottom up. Choose the title with --title.", [[plot]])
+
+
+def _errors(explained: Explanation, labels: np.ndarray) -> Section:
+    blocks: list[Any] = []
+    wrong = predict(explained.scores) != labels
+    for label, kind in ((0, "false positives"), (1, "false negatives")):
+        rows, name = np.flatnonzero(wrong & (labels == label)), kind.replace(" ", "_")
+        if len(rows) == 0:
+            continue
+        if explained.features:
+            caption = f"The {kind} ({len(rows)}). A line is a title; its top end is the output."
+            blocks.append([Plot(name, caption, shap_plots.decision_plot(explained.features, rows))])
+        worst = rows[np.argsort(-np.abs(explained.logits[rows]))][:_LISTED_ERRORS]
+        listed: list[list[Cell]] = [[explained.titles[r], float(explained.scores[r])] for r in worst]
+        blocks.append(Grid(name, f"The most confident {kind}", ["Title", "Score"], listed))
+    return Section("Errors", f"{wrong.sum()} of {len(labels)} titles are misjudged.", blocks)
+
+
+def _quality(labels: np.ndarray, scores: np.ndarray) -> Section:
+    confusion = quality_plots.confusion_plot(labels, scores)
+    plots = [Plot("confusion", "Confusion matrix, at a score of 0.5.", confusion)]
+    if len(set(labels)) < 2:
+        return Section("Quality", "With one class only, there is no ROC or calibration.", [plots])
+    calibration = quality_plots.calibration_plot(labels, scores)
+    plots.append(Plot("roc", "ROC curve.", quality_plots.roc_plot(labels, scores)))
+    plots.append(Plot("calibration", "Calibration, in bins of equal size.", calibration))
+    return Section("Quality", blocks=[plots])
+
+
+def _feature_values(explained: Explanation, features: FeatureValues) -> Grid:
+    header = ["title", "score", "log_odds", "base", *(term.name for term in features.terms)]
+    numbers = np.column_stack(
+        [explained.scores, explained.logits, np.full(len(explained.titles), features.base)]
+    )
+    values = np.hstack([numbers, features.values]).tolist()
+    rows = [[title, *row] for title, row in zip(explained.titles, values, strict=True)]
+    return Grid("shap_values", "", header, rows)
+
+
+def _word_values(explained: Explanation) -> Grid:
+    rows: list[list[Cell]] = [
+        [explained.titles[row], float(explained.logits[row]), words.base, position, word, value]
+        for row, words in explained.words.items()
+        for position, (word, value) in enumerate(zip(words.words, words.values.tolist(), strict=True))
+    ]
+    return Grid("word_values", "", ["title", "log_odds", "base", "position", "word", "value"], rows)

@@ -1,0 +1,76 @@
+"""A table of results, for the terminal, Markdown or CSV."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+Cell = str | int | float | None
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MARKDOWN = re.compile(r"[\\|<>*`\[\]&]")
+_UNLIMITED_WIDTH = 1000
+
+
+class PValue(float):
+    """Shown with its exponent when it is small."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str  # For its file.
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+
+    @property
+    def numeric(self) -> list[bool]:
+        columns = range(len(self.header))
+        return [not any(isinstance(row[at], str) for row in self.rows) for at in columns]
+
+
+def show_cell(cell: Cell) -> str:
+    if cell is None:
+        return "-"
+    if isinstance(cell, PValue) and cell < 0.001:
+        return f"{cell:.0e}" if cell else "<1e-300"
+    return f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell))
+
+
+def printable(text: str) -> str:
+    """Control characters in a user's text would be obeyed by the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def print_grids(grids: Sequence[Grid]) -> None:
+    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    for grid in grids:
+        columns = [
+            Column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+            for name, numeric in zip(grid.header, grid.numeric, strict=True)
+        ]
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+        for row in grid.rows:
+            table.add_row(*(Text(show_cell(cell)) for cell in row))
+        console.print(Text(printable(grid.title), "bold"), table)
+        for note in grid.notes:
+            console.print(Text(printable(note), "dim"))
+        console.print()
+
+
+def markdown(grid: Grid) -> str:
+    def escape(cell: Cell) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", show_cell(cell))
+
+    def line(cells: Sequence[Cell]) -> str:
+        return f"| {' | '.join(map(escape, cells))} |"
+
+    rule = "|" + "".join("---:|" if numeric else "---|" for numeric in grid.numeric)
+    table = "\n".join([line(grid.header), rule, *map(line, grid.rows)])
+    return "\n\n".join([f"**{escape(grid.title)}**", table, *map(escape, grid.notes)]) + "\n"

@@ -1,0 +1,1 @@
+"""Pinned public files, or the user's own in their place."""

@@ -1,0 +1,55 @@
+"""Folders of fitted files: built once per recipe, and known afterwards by their content."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from iggy.storage.atomic import atomic_folder, link_or_copy, write_json
+from iggy.storage.digest import digest, folder_listing
+from iggy.storage.location import cache_folder
+
+LISTING = "contents.json"
+
+
+@dataclass(frozen=True)
+class Artifact:
+    folder: Path
+    digest: str
+
+    @classmethod
+    def open(cls, folder: Path) -> Artifact:
+        return cls(folder, digest(json.loads((folder / LISTING).read_bytes())))
+
+    def copy_to(self, folder: Path) -> None:
+        """Hard links where possible, so that a sweep does not repeat large files."""
+        if not folder.exists():
+            shutil.copytree(self.folder, folder, copy_function=link_or_copy)
+
+
+def cached_artifact(kind: str, recipe: Any, build: Callable[[Path], object]) -> Artifact:
+    """Run `build` on an empty folder, unless some process already has for this recipe."""
+    folder = cache_folder("fitted") / f"{kind}-{digest(recipe)[:24]}"
+    if not _is_whole(folder):
+        with FileLock(folder.with_suffix(".lock")):
+            if not _is_whole(folder):
+                for abandoned in folder.parent.glob(f".{folder.name}.*"):
+                    shutil.rmtree(abandoned, ignore_errors=True)
+                with atomic_folder(folder) as draft:
+                    build(draft)
+                    write_json(draft / LISTING, folder_listing(draft))
+    return Artifact.open(folder)
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        listing = json.loads((folder / LISTING).read_bytes())
+        return all((folder / name).stat().st_size == listing[name]["bytes"] for name in listing)
+    except (OSError, ValueError):
+        return False

@@ -1,0 +1,1 @@
+"""A string to one list of words, which every feature shares."""

@@ -1,0 +1,76 @@
+"""The form of a text that models see.
+
+The Ig Nobel data leaks its labels through typography, so `clean` hides it. `raw` keeps it,
+as the paper did.
+"""
+
+import unicodedata
+from typing import Literal
+
+import regex
+
+from iggy.text.words import word_spans
+
+TextMode = Literal["clean", "raw"]
+
+MAX_WORDS = 100
+MAX_CHARACTERS = 1000
+
+_INVISIBLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}--\s]", regex.VERSION1)
+_ACCENTS = regex.compile(r"[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff]")
+_LOOSE_SPACE = regex.compile(r" (?=[,:;?!)\]])|(?<=[(\[]) ")
+_PLAIN_MARKS = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc\u00b4`", "'")
+    | dict.fromkeys("\u201c\u201d\u201e\u201f\u00ab\u00bb", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
+)
+# Letters whose stroke or ligature Unicode does not take apart.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe"})
+_NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
+
+
+def normalise(text: str, mode: TextMode) -> str:
+    """The text in this mode, cut to `MAX_WORDS` and `MAX_CHARACTERS`."""
+    whole = _whole(text, mode)
+    kept = _truncate(whole)
+    return kept if kept == whole else _whole(kept, mode)
+
+
+def is_too_long(text: str, mode: TextMode) -> bool:
+    whole = _whole(text, mode)
+    return _truncate(whole) != whole
+
+
+def is_empty(text: str) -> bool:
+    """The same answer in both modes, so that they train and test on the same rows."""
+    return not _whole(text, "clean")
+
+
+def twin_key(text: str) -> str:
+    """Equal for texts that differ only in case, accents, spacing and punctuation."""
+    folded = fold_case_and_accents(text)
+    return _NOT_ALPHANUMERIC.sub("", folded) or folded
+
+
+def _whole(text: str, mode: TextMode) -> str:
+    text = _INVISIBLE.sub("", text)
+    if mode == "raw":
+        return " ".join(text.split())
+    return _LOOSE_SPACE.sub("", " ".join(fold_case_and_accents(text).split())).rstrip(". ")
+
+
+def fold_case_and_accents(text: str) -> str:
+    if text.isascii():
+        return text.lower().replace("`", "'")
+    # Through capitals, because some letters (the dotless i) have no way back from them.
+    text = unicodedata.normalize("NFKD", text.translate(_PLAIN_MARKS)).upper().casefold()
+    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", text.translate(_PLAIN_LETTERS).translate(_PLAIN_MARKS))
+
+
+def _truncate(text: str) -> str:
+    if len(text) <= MAX_WORDS:
+        return text
+    text = text[:MAX_CHARACTERS]
+    spans = word_spans(text)
+    return text[: spans[MAX_WORDS - 1][1]] if len(spans) > MAX_WORDS else text

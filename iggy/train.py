@@ -1,0 +1,29 @@
+"""`python -m iggy.train [-m] OVERRIDES`"""
+
+from omegaconf import DictConfig
+
+from iggy.cli.configuration import job_config, launch
+from iggy.cli.failures import plain_errors
+from iggy.cli.sweeps import recording_failure, sweep_objective
+
+
+def job(config: DictConfig) -> float:
+    """Returns a validation figure, so that a sweeper never sees the test rows."""
+    from iggy.cli.summary import run_summary
+    from iggy.training.run import train
+
+    with recording_failure():
+        config, folder = job_config(config)
+        objective = sweep_objective(config)
+        metrics, model = train(config, folder)
+    print(run_summary(metrics, folder, model, [str(title) for title in config.examples]), flush=True)
+    return metrics["validation"][objective]
+
+
+def main() -> None:
+    with plain_errors():
+        launch("train", job)
+
+
+if __name__ == "__main__":
+    main()

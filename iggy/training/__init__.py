@@ -1,0 +1,1 @@
+"""Lightning modules and datamodules, and the loop over folds."""

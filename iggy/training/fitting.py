@@ -1,0 +1,97 @@
+"""One Lightning fit, which carries on from whatever an interrupted one left."""
+
+import importlib.util
+import logging
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import lightning
+import safetensors.torch
+import torch
+from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.loggers import CSVLogger, Logger, TensorBoardLogger
+from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning.pytorch.plugins.environments import LightningEnvironment
+
+from iggy.errors import IggyError
+from iggy.storage.atomic import atomic_file
+from iggy.training.callbacks import KeepBestEpoch, Progress
+from iggy.training.datamodule import FeatureDataModule
+from iggy.training.modules import NetworkModule
+
+log = logging.getLogger(__name__)
+
+CHECKPOINTS = "checkpoints"
+
+
+class _AtomicCheckpoints(TorchCheckpointIO):
+    """Lightning's own writer first builds the whole file in memory."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        with atomic_file(Path(path)) as draft:
+            torch.save(checkpoint, draft)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    run_folder: Path
+    device: torch.device
+    tensorboard: bool
+
+    def __post_init__(self) -> None:
+        if self.tensorboard and importlib.util.find_spec("tensorboard") is None:
+            raise IggyError("tensorboard=true needs TensorBoard. Run: pip install tensorboard")
+
+    def fit(self, name: str, module: NetworkModule, data: FeatureDataModule) -> None:
+        """Train `module` in place. `name` tells this fit from the run's others."""
+        folder = self.run_folder / CHECKPOINTS / name
+        finished, last = folder / "finished.safetensors", folder / "last.ckpt"
+        if finished.exists():
+            safetensors.torch.load_model(module.network, finished)
+            return
+        for library in ("lightning", "lightning.pytorch", "lightning.fabric"):
+            logging.getLogger(library).setLevel(logging.WARNING)
+        with warnings.catch_warnings():
+            # Its advice on workers, logging intervals and reused folders does not apply here.
+            warnings.filterwarnings("ignore", module="lightning")
+            trainer = self._trainer(name, module, folder)
+            try:
+                resumed = last if last.exists() else None
+                trainer.fit(module, datamodule=data, ckpt_path=resumed, weights_only=True)
+            except SystemExit as stop:
+                # Lightning answers Ctrl-C with status 1, and SIGTERM with 0.
+                log.warning("Stopped. To carry on, run again with resume=%s", self.run_folder)
+                raise KeyboardInterrupt from stop
+        module.zero_grad()
+        with atomic_file(finished) as draft:
+            safetensors.torch.save_model(module.network, str(draft))
+        last.unlink(missing_ok=True)
+
+    def _trainer(self, name: str, module: NetworkModule, folder: Path) -> lightning.Trainer:
+        settings = module.optimisation
+        callbacks: list[lightning.Callback] = [
+            Progress(f"Training {name}"),
+            ModelCheckpoint(
+                folder, filename="last", enable_version_counter=False, save_on_train_epoch_end=True
+            ),
+        ]
+        if settings.patience:
+            callbacks.append(KeepBestEpoch(settings.patience))
+        loggers: list[Logger] = [CSVLogger(self.run_folder / "logs", name)]
+        if self.tensorboard:
+            loggers.append(TensorBoardLogger(self.run_folder / "tensorboard", name))
+        return lightning.Trainer(
+            accelerator=self.device.type,
+            devices=[self.device.index or 0] if self.device.type == "cuda" else 1,
+            max_epochs=settings.epochs,
+            gradient_clip_val=settings.max_gradient_norm,
+            callbacks=callbacks,
+            logger=loggers,
+            # A job is one process on one device, under SLURM too.
+            plugins=[LightningEnvironment(), _AtomicCheckpoints()],
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+        )

@@ -1,0 +1,94 @@
+"""Fine-tune the causal language model on the science titles (appendix C.1)."""
+
+import math
+import random
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from omegaconf import DictConfig
+
+from iggy.encoders.batching import PADDING, pad
+from iggy.encoders.device import choose_device
+from iggy.encoders.loading import Tokenizer, check_head, load_model
+from iggy.errors import IggyError
+from iggy.inference.run_folder import CONFIG
+from iggy.storage.atomic import atomic_folder, write_json, write_text
+from iggy.storage.digest import digest
+from iggy.training.datamodule import FeatureDataModule
+from iggy.training.feature_setup import science_corpus
+from iggy.training.fitting import Fitter
+from iggy.training.modules import LanguageModelModule
+from iggy.training.provenance import environment
+from iggy.training.settings import LanguageModelSettings, parse_settings
+from iggy.training.supplies import Supplies
+from iggy.training.workspace import workspace
+
+ENCODER = "causal_lm"
+FORMAT = 1
+
+_MOST_VALIDATION_TITLES = 500
+_TOKENISED_AT_ONCE = 10_000
+
+
+def finetune(config: DictConfig, folder: Path) -> dict[str, Any]:
+    """Write the tuned model to `folder / ENCODER`, and return its report."""
+    settings = parse_settings(LanguageModelSettings, config)
+    fitter = Fitter(folder, choose_device(settings.device), settings.tensorboard)
+    supplies = Supplies(settings)
+    encoder = supplies.encoder("causal")
+    check_head(encoder, "causal")
+    corpus = science_corpus(supplies, supplies.labelled_titles().titles).texts
+    size = min(len(corpus), settings.max_titles or len(corpus))
+    if size < 10:
+        raise IggyError("Fine-tuning needs at least 10 titles. Add some, or raise max_titles.")
+    titles = random.Random(settings.seed).sample(corpus, size)
+
+    tokenizer = Tokenizer(encoder.folder())
+    validation, train = np.split(np.arange(size), [min(size // 10, _MOST_VALIDATION_TITLES)])
+    columns = {"tokens": _token_rows(tokenizer, titles)}
+    data = FeatureDataModule(columns, train, validation, settings.training.batch_size, settings.seed)
+    model = load_model(encoder, "causal", fitter.device)
+    module = LanguageModelModule(model, settings.training, settings.seed)
+
+    with workspace(folder, config, digest(titles)) as resolved_config:
+        before = _bits_per_piece(module, data, fitter.device)
+        fitter.fit("language_model", module.train(), data)
+        report = {
+            "format": FORMAT,
+            "bits_per_piece_before": before,
+            "bits_per_piece_after": _bits_per_piece(module, data, fitter.device),
+            "training_titles": len(train),
+            "validation_titles": len(validation),
+            **supplies.describe(),
+            **environment(fitter.device),
+        }
+        with atomic_folder(folder / ENCODER) as draft:
+            model.save_pretrained(draft)
+            tokenizer.pretrained.save_pretrained(draft)
+        write_text(folder / CONFIG, resolved_config)
+        write_json(folder / "language_model.json", report)
+    return report
+
+
+def _token_rows(tokenizer: Tokenizer, titles: list[str]) -> np.ndarray:
+    """Each title between two start tokens: GPT-2 has one mark for both ends."""
+    rows = []
+    for start in range(0, len(titles), _TOKENISED_AT_ONCE):
+        encoded = tokenizer(titles[start : start + _TOKENISED_AT_ONCE], special_tokens=False)
+        rows += [[tokenizer.start_id, *ids, tokenizer.start_id] for ids in encoded["input_ids"]]
+    return pad(rows)
+
+
+@torch.no_grad()
+def _bits_per_piece(
+    module: LanguageModelModule, data: FeatureDataModule, device: torch.device
+) -> float:
+    module.to(device).eval()
+    nats = pieces = 0.0
+    for batch in data.val_dataloader():
+        count = int((batch["tokens"][:, 1:] != PADDING).sum())
+        nats += float(module.loss({"tokens": batch["tokens"].to(device)})) * count
+        pieces += count
+    return nats / pieces / math.log(2)

@@ -1,0 +1,77 @@
+"""The Lightning modules: one loss each, and the optimiser that they share."""
+
+from typing import Any
+
+import lightning
+import torch
+from torch import nn
+from torch.nn import functional
+from transformers.optimization import get_linear_schedule_with_warmup
+
+from iggy.encoders.batching import PADDING, model_inputs
+from iggy.errors import IggyError
+from iggy.training.settings import Optimisation
+
+Batch = dict[str, torch.Tensor]
+
+
+class NetworkModule(lightning.LightningModule):
+    def __init__(self, network: nn.Module, optimisation: Optimisation, seed: int) -> None:
+        super().__init__()
+        # A pretrained encoder arrives in evaluation mode, and Lightning would leave it so.
+        self.network = network.train()
+        self.optimisation, self.seed = optimisation, seed
+
+    def loss(self, batch: Batch) -> torch.Tensor:
+        raise NotImplementedError
+
+    def on_train_epoch_start(self) -> None:
+        torch.manual_seed(self.seed * 10_007 + self.current_epoch)  # A resumed fit drops the same.
+
+    def training_step(self, batch: Batch) -> torch.Tensor:
+        return self._logged_loss("train_loss", batch)
+
+    def validation_step(self, batch: Batch) -> None:
+        self._logged_loss("validation_loss", batch)
+
+    def on_train_epoch_end(self) -> None:
+        if not self.trainer.callback_metrics["validation_loss"].isfinite():
+            raise IggyError("Training diverged: the loss is not finite. Lower the learning rate.")
+
+    def configure_optimizers(self) -> Any:
+        settings = self.optimisation
+        parameters = list(self.network.parameters())
+        groups = [
+            {"params": [p for p in parameters if p.ndim > 1], "weight_decay": settings.weight_decay},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
+        optimiser = kind(groups, lr=settings.lr, fused=True)
+        if settings.warmup is None:
+            return optimiser
+        steps = int(self.trainer.estimated_stepping_batches)
+        schedule = get_linear_schedule_with_warmup(optimiser, int(settings.warmup * steps), steps)
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _logged_loss(self, name: str, batch: Batch) -> torch.Tensor:
+        loss = self.loss(batch)
+        rows = len(next(iter(batch.values())))
+        self.log(name, loss, on_step=False, on_epoch=True, batch_size=rows)
+        return loss
+
+
+class ClassifierModule(NetworkModule):
+    """Trains `iggy`, the fine-tuned encoders and the fusion models."""
+
+    def loss(self, batch: Batch) -> torch.Tensor:
+        logits = self.network(**{name: batch[name] for name in batch if name != "label"})
+        return functional.binary_cross_entropy_with_logits(logits, batch["label"].squeeze(-1))
+
+
+class LanguageModelModule(NetworkModule):
+    """Trains a causal language model to predict each next piece."""
+
+    def loss(self, batch: Batch) -> torch.Tensor:
+        logits = self.network(**model_inputs(batch["tokens"])).logits[:, :-1]
+        targets = batch["tokens"][:, 1 : logits.shape[1] + 1]
+        return functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING)

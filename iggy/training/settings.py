@@ -1,0 +1,184 @@
+"""The Hydra config, checked and typed. The defaults live in conf/."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from iggy.errors import IggyError
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Slot = Literal["general", "science", "causal"]
+Cue = Literal[
+    "length", "longest_word", "question_mark", "colon", "full_stop", "title_case", "non_ascii"
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+
+class Optimisation(Section):
+    optimiser: Literal["adam", "adamw"]
+    lr: PositiveFloat
+    weight_decay: Annotated[float, Field(ge=0)]
+    epochs: PositiveInt
+    batch_size: PositiveInt
+    warmup: Share | None  # None keeps the rate constant; otherwise it rises, then falls to 0.
+    max_gradient_norm: PositiveFloat | None
+    patience: PositiveInt | None  # None trains every epoch and keeps the last.
+
+
+class NeuralModel(Optimisation):
+    name: str
+    dropout: Share
+    # Values to try in each fold. The lowest loss on its validation rows wins.
+    search: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+
+
+class PerceptronModel(NeuralModel):
+    architecture: Literal["perceptron"]
+    hidden: PositiveInt
+
+
+class EncoderModel(NeuralModel):
+    encoder: Literal["general", "science"]
+    pooling: Literal["cls", "mean"]
+
+
+class FusionModel(EncoderModel):
+    architecture: Literal["fusion"]
+    feature_hidden: PositiveInt
+    feature_output: PositiveInt
+    hidden: PositiveInt
+    standardise_embedding: bool
+
+
+class FineTunedModel(EncoderModel):
+    architecture: Literal["fine_tuned"]
+    max_tokens: Annotated[int, Field(ge=4)]
+
+
+class WordRegressionModel(Section):
+    name: str
+    architecture: Literal["word_regression"]
+    min_titles: PositiveInt
+    inverse_penalty: PositiveFloat
+
+
+class ForestModel(Section):
+    name: str
+    architecture: Literal["forest"]
+    min_titles: PositiveInt
+    trees: PositiveInt
+
+
+class CueModel(Section):
+    name: str
+    architecture: Literal["cue_regression"]
+    cues: Annotated[list[Cue], Field(min_length=1)]
+
+
+class DataSettings(Section):
+    name: Literal["ignobel", "sample", "file", "hub"]
+    path: str = ""
+    text_column: str | None = None
+    label_column: str | None = None
+    subset: str | None = None
+    split: str = "train"
+    revision: str | None = None
+
+
+class SplitSettings(Section):
+    name: Literal["holdout", "cv", "winners"]
+    seed: Seed
+    folds: Annotated[int, Field(ge=2)] = 5
+    final_fit: bool = True
+
+
+class FeatureSettings(Section):
+    name: str
+    transformers: bool
+    mask_stride: PositiveInt | None
+    families: Annotated[list[Literal["unexpected", "simple", "crude", "funny"]], Field(min_length=1)]
+    without: Literal["unexpected", "simple", "crude", "funny"] | None
+    funniness: Literal["predicted", "rated"]
+    tagged_titles: PositiveInt
+    dropped_fields: list[str]
+
+
+class EncoderSettings(Section):
+    name: str
+    general: str
+    science: str
+    causal: str
+
+
+class ResourceSettings(Section):
+    ignobel: str
+    science_titles: str
+    jokes: str
+    toxic_comments: str
+    age_of_acquisition: str
+    humor_norms: str
+    pos_tagger: str
+
+
+class TextSettings(Section):
+    name: Literal["clean", "raw"]
+
+
+class JobSettings(Section):
+    """What every Hydra job has."""
+
+    data: DataSettings
+    features: FeatureSettings
+    encoders: EncoderSettings
+    resources: ResourceSettings
+    text: TextSettings
+    seed: Seed
+    device: str
+    tensorboard: bool
+    resume: str | None
+
+
+class TrainSettings(JobSettings):
+    model: Annotated[
+        PerceptronModel | FusionModel | FineTunedModel | WordRegressionModel | ForestModel | CueModel,
+        Field(discriminator="architecture"),
+    ]
+    split: SplitSettings
+    objective: Literal["accuracy", "precision", "recall", "f1", "auc", "log_loss"] | None
+    examples: list[str]
+
+
+class LanguageModelSettings(JobSettings):
+    training: Optimisation
+    max_titles: PositiveInt | None
+
+
+S = TypeVar("S", bound=Section)
+
+
+def parse_settings(kind: type[S], config: DictConfig | dict[str, Any], prefix: str = "") -> S:
+    try:
+        if isinstance(config, DictConfig):
+            return kind.model_validate(
+                OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+            )
+        return kind.model_validate(config)
+    except MissingMandatoryValue as error:
+        raise IggyError(f"{error.full_key} needs a value. Add {error.full_key}=...") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        path = [str(part) for part in problem["loc"]]
+        if path[0] == "model":
+            del path[1:2]  # Pydantic puts the architecture in the path.
+        option = prefix + ".".join(path)
+        if problem["type"] == "extra_forbidden":
+            raise IggyError(f"Unknown option {option}. See `iggy train --help`.") from error
+        raise IggyError(f"{option}={problem['input']}: {problem['msg']}.") from error

@@ -1,0 +1,54 @@
+"""Start a job's folder afresh, or carry on in it."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from omegaconf import DictConfig, OmegaConf
+
+from iggy.errors import IggyError
+from iggy.inference.run_folder import CONFIG, METRICS
+from iggy.storage.atomic import write_json, write_text
+from iggy.storage.digest import digest
+from iggy.training.fitting import CHECKPOINTS
+
+log = logging.getLogger(__name__)
+
+
+def stored_config(folder: Path) -> DictConfig:
+    """The config of the interrupted job in `folder`, set to resume."""
+    if not (folder / CHECKPOINTS / CONFIG).is_file():
+        state = "is already finished" if (folder / METRICS).is_file() else "is not an interrupted run"
+        raise IggyError(f"Nothing to resume: {folder} {state}.")
+    config = OmegaConf.load(folder / CHECKPOINTS / CONFIG)
+    assert isinstance(config, DictConfig)
+    config.resume = str(folder)
+    return config
+
+
+@contextmanager
+def workspace(folder: Path, config: DictConfig, data_sha256: str) -> Iterator[str]:
+    """Checkpoints last as long as the job is unfinished. Yields the resolved config as YAML.
+
+    An earlier run's results in the folder stay whole until the new ones replace them.
+    """
+    resolved = OmegaConf.to_yaml(OmegaConf.merge(config, {"resume": None}), resolve=True)
+    checkpoints = folder / CHECKPOINTS
+    stamp = checkpoints / f"job-{digest([resolved, data_sha256])[:16]}.json"
+    if config.resume and not stamp.exists():
+        raise IggyError(f"Cannot resume {folder}: its data or config has changed. Start a new run.")
+    if stamp.exists():
+        log.info("Carrying on from the checkpoints in %s", folder)
+    else:
+        if (folder / METRICS).exists():
+            log.warning("%s holds a run already, which this one replaces when it ends.", folder)
+        if (checkpoints / CONFIG).exists():
+            shutil.rmtree(checkpoints)
+        elif checkpoints.exists() and any(checkpoints.iterdir()):
+            raise IggyError(f"{checkpoints} holds files that are not Iggy's. Use another folder.")
+        write_text(checkpoints / CONFIG, resolved)
+        write_json(stamp, {"data_sha256": data_sha256})
+    yield resolved
+    shutil.rmtree(checkpoints)
