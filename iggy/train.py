@@ -16,7 +16,9 @@ def job(config: DictConfig) -> float:
         config, folder = job_config(config)
         objective = sweep_objective(config)
         metrics, model = train(config, folder)
-    print(run_summary(metrics, folder, model, [str(title) for title in config.examples]), flush=True)
+    print(
+        run_summary(metrics, folder, model, [str(title) for title in config.examples]), flush=True
+    )
     return metrics["validation"][objective]
 
 

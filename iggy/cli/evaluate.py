@@ -34,7 +34,8 @@ def evaluate_model(
     file: Annotated[Path, typer.Argument(help="A table of titles and labels.")],
     model: Model,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Each title's score: .csv, .jsonl, .parquet")
+        Path | None,
+        typer.Option("-o", "--output", help="Each title's score: .csv, .jsonl, .parquet"),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="The figures as JSON.")] = False,
     column: Column = None,
@@ -57,7 +58,9 @@ def evaluate_model(
         log.warning("The model was trained on this very data, so these figures flatter it.")
     if output:
         cells = (data.titles, data.labels.tolist(), scores.tolist(), predict(scores).tolist())
-        write_table(output, ["title", "label", "score", "predicted"], list(zip(*cells, strict=True)))
+        write_table(
+            output, ["title", "label", "score", "predicted"], list(zip(*cells, strict=True))
+        )
 
     overall = metrics_by_group(data.labels, scores, ["all"] * len(data))["all"]
     by_field = metrics_by_group(data.labels, scores, data.fields) if data.fields else {}

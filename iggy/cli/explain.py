@@ -11,6 +11,7 @@ import typer
 import iggy
 from iggy.cli.options import Column, Device, LabelColumn, Model, Report, check_output
 from iggy.errors import IggyError
+from iggy.reports import files_folder
 
 if TYPE_CHECKING:
     import numpy as np
@@ -63,7 +64,7 @@ def explain(
 
     from iggy.explanation import explanation
     from iggy.reports.explanation_page import explanation_page
-    from iggy.reports.page import files_folder, write_page
+    from iggy.reports.page import write_page
 
     explained = explanation.explain(classifier, titles, labels, chosen, words, permutations)
     options = ", ".join(f"{k}={trained[k]}" for k in ("split", "text", "features") if trained[k])

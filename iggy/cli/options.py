@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from iggy.errors import IggyError
+from iggy.reports import files_folder
 
 Model = Annotated[Path, typer.Option("--model", help="A model folder or a run folder.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
@@ -19,12 +20,20 @@ Overrides = Annotated[
 Report = Annotated[Path, typer.Option("-o", "--output", help="The .html page to write.")]
 
 
-def check_output(output: Path | None, endings: Sequence[str], inputs: Iterable[Path | None]) -> None:
+def check_output(
+    output: Path | None, endings: Sequence[str], inputs: Iterable[Path | None]
+) -> None:
     """Before the work, not after it."""
     if output is None:
         return
-    if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
-        raise IggyError(f"{output} is also an input. Write to another file.")
+    for path in (path for path in inputs if path and path.exists()):
+        if output.exists() and path.samefile(output):
+            raise IggyError(f"{output} is also an input. Write to another file.")
+        if (
+            output.suffix.lower() == ".html"
+            and path.resolve().parent == files_folder(output).resolve()
+        ):
+            raise IggyError(f"{output} would write over the folder of {path}. Choose another name.")
     if output.suffix.lower() not in endings or output.is_dir():
         raise IggyError(f"Cannot write {output}: name a file that ends in {' or '.join(endings)}.")
     folder = next(parent for parent in output.absolute().parents if parent.exists())

@@ -57,7 +57,9 @@ def sheet(
 
 def ratings(
     files: Annotated[list[Path], typer.Argument(help="Filled-in sheets.")],
-    ranking: Annotated[list[Path] | None, typer.Option(help="A ranking to judge; repeat it.")] = None,
+    ranking: Annotated[
+        list[Path] | None, typer.Option(help="A ranking to judge; repeat it.")
+    ] = None,
     expert: Annotated[Path | None, typer.Option(help="An expert's ratings of some titles.")] = None,
     labels: Annotated[Path | None, typer.Option(help="Known labels of some titles.")] = None,
     rule: Annotated[

@@ -67,7 +67,9 @@ class Splitter:
 
     def _deal(self, rows: np.ndarray, parts: int) -> np.ndarray:
         """Each row's part. A class's groups are shuffled and dealt out like cards."""
-        _, first, group_of_row = np.unique(self.groups[rows], return_index=True, return_inverse=True)
+        _, first, group_of_row = np.unique(
+            self.groups[rows], return_index=True, return_inverse=True
+        )
         labels = self.data.labels[rows[first]]
         part = np.empty(len(first), dtype=int)
         generator = np.random.default_rng([self.seed, len(rows)])

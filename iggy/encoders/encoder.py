@@ -43,7 +43,9 @@ class Encoder:
     @classmethod
     def load(cls, model_folder: Path, saved: dict[str, Any]) -> Encoder:
         stored = _stored_at(model_folder, saved["revision"])
-        return cls(saved["name"], saved["revision"], Artifact.open(stored) if saved["local"] else None)
+        return cls(
+            saved["name"], saved["revision"], Artifact.open(stored) if saved["local"] else None
+        )
 
 
 def _stored_at(model_folder: Path, revision: str) -> Path:

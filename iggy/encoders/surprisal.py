@@ -63,7 +63,9 @@ class _WordSurprisal:
         passes, surprisals = [], []
         for row, text in enumerate(texts):
             pieces = pieces_by_word(
-                word_spans(text), encoded["offset_mapping"][row], encoded["special_tokens_mask"][row]
+                word_spans(text),
+                encoded["offset_mapping"][row],
+                encoded["special_tokens_mask"][row],
             )
             surprisals.append(np.array([0.0 if own else np.nan for own in pieces]))
             passes += self._passes(row, encoded["input_ids"][row], pieces)
@@ -94,7 +96,9 @@ class _WordSurprisal:
             logits = self.model(**model_inputs(padded)).logits
         # Some heads call past their base model, and so past the hook.
         logits = logits[0] if logits.shape[:2] == (1, len(read)) else logits[rows, positions]
-        return functional.cross_entropy(logits, targets, reduction="none").cpu().numpy() / math.log(2)
+        return functional.cross_entropy(logits, targets, reduction="none").cpu().numpy() / math.log(
+            2
+        )
 
 
 def _charge(

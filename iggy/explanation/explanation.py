@@ -41,7 +41,9 @@ def explain(
     rows = list(dict.fromkeys([chosen, *order]))[:shaded]
     features = explain_features(model, arrays) if has_features(model) else None
     words = explain_words(model, [titles[row] for row in rows], permutations)
-    return Explanation(titles, labels, logits, features, dict(zip(rows, words, strict=True)), chosen)
+    return Explanation(
+        titles, labels, logits, features, dict(zip(rows, words, strict=True)), chosen
+    )
 
 
 def _most_telling(logits: np.ndarray, labels: np.ndarray | None) -> list[int]:

@@ -1,5 +1,6 @@
 """What each feature adds to a title's log-odds, by Deep SHAP against training rows."""
 
+import inspect
 import warnings
 from dataclasses import dataclass
 
@@ -41,14 +42,14 @@ class FeatureValues:
 
 
 class _AsColumn(nn.Module):
-    """DeepExplainer passes inputs by position, and wants a two-dimensional output."""
+    """DeepExplainer wants a two-dimensional output."""
 
-    def __init__(self, network: nn.Module, names: list[str]) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.network, self.names = network, names
+        self.network = network
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-        return self.network(**dict(zip(self.names, inputs, strict=True))).unsqueeze(-1)
+        return self.network(*inputs).unsqueeze(-1)
 
 
 def has_features(model: Classifier) -> bool:
@@ -57,7 +58,7 @@ def has_features(model: Classifier) -> bool:
 
 def explain_features(model: Classifier, arrays: Arrays) -> FeatureValues:
     """`arrays` is `model.encode(titles)`. A frozen encoder's whole vector is one term."""
-    names = sorted(arrays, key=lambda name: name == "embedding")
+    names = list(inspect.signature(model.network.forward).parameters)
 
     def tensors(rows: Arrays) -> list[torch.Tensor]:
         return [torch.tensor(rows[name], device=model.device) for name in names]
@@ -65,7 +66,7 @@ def explain_features(model: Classifier, arrays: Arrays) -> FeatureValues:
     with warnings.catch_warnings():
         # It does not know our linear layers by name, and rightly takes their plain gradient.
         warnings.filterwarnings("ignore", "unrecognized nn.Module: (Standardise|CueRegression)")
-        explainer = shap.DeepExplainer(_AsColumn(model.network, names), tensors(model.background))
+        explainer = shap.DeepExplainer(_AsColumn(model.network), tensors(model.background))
         raw = explainer.shap_values(tensors(arrays))
     parts = [part[..., 0] for part in (raw if isinstance(raw, list) else [raw])]
 

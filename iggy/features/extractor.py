@@ -38,7 +38,9 @@ class FeatureExtractor:
         features = [FEATURES[name] for name in self.names]
         needed = {signal for feature in features for signal in feature.signals}
         words = {
-            name: stack_words(signal(texts)) for name, signal in self.signals.items() if name in needed
+            name: stack_words(signal(texts))
+            for name, signal in self.signals.items()
+            if name in needed
         }
         columns = [
             reduce_words(feature.combine(*(words[s] for s in feature.signals)), feature.statistic)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache, partial
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from iggy.storage.artifacts import Artifact
 from iggy.storage.values import Compute
 from iggy.text.parsing import Parsed, parse
 from iggy.text.tagging import load_tagger
-from iggy.text.words import is_punctuation
+from iggy.text.words import LEMMATISER, is_punctuation
 
 UNKNOWN_AGE = 16.0
 LEAST_BENIGN = 0.01
@@ -58,9 +57,11 @@ class LexicalSignals:
         for corpus in ("science", "pos", "jokes"):
             for n in NGRAM_ORDERS:
                 recipes[f"{corpus}_{n}gram"] = (corpus, partial(self._surprisal, corpus, n))
-        parser = [self.lexicons["tagger"].digest, version("simplemma")]
+        parser = [self.lexicons["tagger"].digest, LEMMATISER]
         return {
-            name: Signal(name, [name, self.lexicons[own].digest, *parser], partial(self._load, make))
+            name: Signal(
+                name, [name, self.lexicons[own].digest, *parser], partial(self._load, make)
+            )
             for name, (own, make) in recipes.items()
         }
 

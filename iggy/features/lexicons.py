@@ -22,7 +22,7 @@ from iggy.resources.word_lists import read_ages, read_humour_ratings
 from iggy.storage.artifacts import Artifact, cached_artifact
 from iggy.storage.atomic import write_json
 from iggy.text.tagging import load_tagger, unpack_perceptron
-from iggy.text.words import lemmas, split_words
+from iggy.text.words import LEMMATISER, lemmas, split_words
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def fit_lemma_ngrams(corpus: Corpus) -> Artifact:
     def build(folder: Path) -> None:
         _write_models(folder, f"N-grams of {corpus.name}", corpus.texts, lemmas)
 
-    return cached_artifact("lemma-ngrams", [1, corpus.recipe], build)
+    return cached_artifact("lemma-ngrams", [1, corpus.recipe, LEMMATISER], build)
 
 
 def fit_tag_ngrams(corpus: Corpus, tagger: Artifact, sample_size: int) -> Artifact:

@@ -22,4 +22,6 @@ def parse_label(cell: str, place: str) -> bool:
 
 
 def label_column(table: Table, names: Sequence[str], fix: str) -> list[bool]:
-    return [parse_label(cell, table.place(row)) for row, cell in enumerate(table.column(names, fix))]
+    return [
+        parse_label(cell, table.place(row)) for row, cell in enumerate(table.column(names, fix))
+    ]

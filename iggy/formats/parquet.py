@@ -14,7 +14,9 @@ from iggy.storage.atomic import atomic_file
 
 def parse_parquet(content: bytes, source: str) -> Table:
     try:
-        return Table.from_records(source, pq.ParquetFile(pa.BufferReader(content)).read().to_pylist())
+        return Table.from_records(
+            source, pq.ParquetFile(pa.BufferReader(content)).read().to_pylist()
+        )
     except pa.ArrowException as error:
         raise IggyError(f"{source} is not readable Parquet ({first_line(error)}).") from error
 

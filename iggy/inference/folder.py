@@ -110,7 +110,10 @@ def _assemble(folder: Path, manifest: dict[str, Any], device_name: str) -> Class
         encoder = transformers.AutoModel.from_config(config, trust_remote_code=False)
         arguments["encoder"] = encoder.float()
     network = _NETWORKS[manifest["architecture"]](**arguments)
-    safetensors.torch.load_model(network, folder / _WEIGHTS)
+    try:
+        safetensors.torch.load_model(network, folder / _WEIGHTS)
+    except RuntimeError as error:
+        raise ValueError("its sizes do not fit the weights") from error
     return Classifier(
         architecture=manifest["architecture"],
         shape=manifest["shape"],

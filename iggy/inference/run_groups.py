@@ -37,7 +37,9 @@ class RunGroup:
         outcomes = defaultdict(list)
         for run in self.runs:
             tested = run.predictions
-            for row, right in zip(tested.rows, predict(tested.scores) == tested.data.labels, strict=True):
+            for row, right in zip(
+                tested.rows, predict(tested.scores) == tested.data.labels, strict=True
+            ):
                 outcomes[int(row)].append(right)
         return {row: float(np.mean(rights)) for row, rights in outcomes.items()}
 

@@ -13,7 +13,7 @@ from iggy.reports.grid import Cell, Grid, PValue
 
 _HEADER = (
     "Model", "Settings", "Runs", "Accuracy", "95% low", "95% high", "SD",
-    "Precision", "Recall", "AUC", "Paper", "p",
+    "Precision", "Recall", "AUC", "Paper", "p", "Validation",
 )  # fmt: skip
 _SHOWN_ANYWAY = ("text", "model.name", "features.name")
 
@@ -24,7 +24,9 @@ def comparison_grids(groups: Sequence[RunGroup], against: str | None) -> list[Gr
         raise IggyError(f"No run is of the model {against}. Choose --against from: {models}.")
     comparable = defaultdict(list)
     for group in groups:
-        comparable[tuple(group.settings[key] for key in ("data", "split", "split.folds"))].append(group)
+        comparable[tuple(group.settings[key] for key in ("data", "split", "split.folds"))].append(
+            group
+        )
     several_data_sets = len({data for data, _, _ in comparable}) > 1
     return [_grid(members, against, several_data_sets) for members in comparable.values()]
 
@@ -42,7 +44,9 @@ def _grid(groups: list[RunGroup], against: str | None, several_data_sets: bool) 
     rows = [_row(group, groups, p) for group, p in zip(groups, p_values, strict=True)]
 
     data, split = reference.metrics["data"], reference.metrics["split"]
-    notes = ["Means over runs. The interval is Wilson's, over the distinct test rows; SD is over runs."]
+    notes = [
+        "Means over runs. The interval is Wilson's, over the distinct test rows; SD is over runs."
+    ]
     if len(groups) > 1:
         name = f"{reference.metrics['model']} ({_describe(reference, groups)})"
         notes.append(f"p: paired test against {name} on the rows they share, Holm-corrected.")
@@ -70,13 +74,16 @@ def _row(group: RunGroup, groups: list[RunGroup], p_value: PValue | None) -> lis
         *(float(group.figures(name).mean()) for name in ("precision", "recall", "auc")),
         _published(group),
         p_value,
+        float(np.mean([run.metrics["validation"]["accuracy"] for run in group.runs])),
     ]
 
 
 def _describe(group: RunGroup, groups: list[RunGroup]) -> str:
     """Its text mode and features, and whatever else sets it apart from its like."""
     own = group.settings
-    alike = [g.settings for g in groups if all(g.settings.get(k) == own.get(k) for k in _SHOWN_ANYWAY)]
+    alike = [
+        g.settings for g in groups if all(g.settings.get(k) == own.get(k) for k in _SHOWN_ANYWAY)
+    ]
     differing = [key for key in own if any(other.get(key, own[key]) != own[key] for other in alike)]
     parts = [own["text"], own.get("features.name")]
     parts += [f"{key}={own[key]}" for key in differing if own[key] is not None]

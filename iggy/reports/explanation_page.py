@@ -101,7 +101,7 @@ def _words(explained: Explanation) -> Section:
     ]
     text = (
         "Each title as the model reads it. A word's value is what it adds on average when words "
-        "are left out and put back. Shades are scaled within a title; point at a word for its value."
+        "are left out and put back. Shades are scaled within a title; hover for the value."
     )
     return Section("Words", text, [Fragment("words.html", titles)])
 
@@ -142,7 +142,9 @@ def _errors(explained: Explanation, labels: np.ndarray) -> Section:
             caption = f"The {kind} ({len(rows)}). A line is a title; its top end is the output."
             blocks.append([Plot(name, caption, shap_plots.decision_plot(explained.features, rows))])
         worst = rows[np.argsort(-np.abs(explained.logits[rows]))][:_LISTED_ERRORS]
-        listed: list[list[Cell]] = [[explained.titles[r], float(explained.scores[r])] for r in worst]
+        listed: list[list[Cell]] = [
+            [explained.titles[r], float(explained.scores[r])] for r in worst
+        ]
         blocks.append(Grid(name, f"The most confident {kind}", ["Title", "Score"], listed))
     return Section("Errors", f"{wrong.sum()} of {len(labels)} titles are misjudged.", blocks)
 
@@ -172,6 +174,8 @@ def _word_values(explained: Explanation) -> Grid:
     rows: list[list[Cell]] = [
         [explained.titles[row], float(explained.logits[row]), words.base, position, word, value]
         for row, words in explained.words.items()
-        for position, (word, value) in enumerate(zip(words.words, words.values.tolist(), strict=True))
+        for position, (word, value) in enumerate(
+            zip(words.words, words.values.tolist(), strict=True)
+        )
     ]
     return Grid("word_values", "", ["title", "log_odds", "base", "position", "word", "value"], rows)

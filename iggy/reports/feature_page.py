@@ -23,7 +23,9 @@ _METHOD = (
 
 
 class FeatureAnalysis:
-    def __init__(self, names: Sequence[str], values: np.ndarray, labels: np.ndarray, seed: int) -> None:
+    def __init__(
+        self, names: Sequence[str], values: np.ndarray, labels: np.ndarray, seed: int
+    ) -> None:
         self.labels, self.columns = labels, dict(zip(names, values.T.astype(float), strict=True))
         tests = separation(values, labels, seed)
         self.figures: dict[str, list[Cell]] = {
@@ -88,7 +90,10 @@ class FeatureAnalysis:
     def _distribution(self, name: str) -> Figure:
         figure, axes = new_plot(4.2, 2.8)
         edges, funny, serious = self._histograms(name, 36)
-        for label, kind, colour, density in ((0, "Serious", SERIOUS, serious), (1, "Funny", FUNNY, funny)):
+        for label, kind, colour, density in (
+            (0, "Serious", SERIOUS, serious),
+            (1, "Funny", FUNNY, funny),
+        ):
             axes.stairs(density, edges, fill=True, color=colour, alpha=0.35, label=kind)
             values = self.columns[name][self.labels == label]
             if values.std() > 0:

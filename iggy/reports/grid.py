@@ -1,6 +1,7 @@
 """A table of results, for the terminal, Markdown or CSV."""
 
 import re
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,10 +50,17 @@ def printable(text: str) -> str:
 
 
 def print_grids(grids: Sequence[Grid]) -> None:
-    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    available = shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED_WIDTH
     for grid in grids:
+        # Too narrow a table would break numbers in two, so the terminal wraps the lines instead.
+        console = Console(width=max(available, sum(8 if n else 17 for n in grid.numeric)))
         columns = [
-            Column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+            Column(
+                Text(printable(name)),
+                justify="right" if numeric else "left",
+                overflow="fold",
+                no_wrap=numeric,
+            )
             for name, numeric in zip(grid.header, grid.numeric, strict=True)
         ]
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))

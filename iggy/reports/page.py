@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from iggy.formats.delimited import write_csv
+from iggy.reports import files_folder
 from iggy.reports.grid import Grid, show_cell
 from iggy.reports.style import plot_style
 from iggy.storage.atomic import atomic_file, write_text
@@ -47,10 +48,6 @@ class Page:
     notices: Sequence[str] = ()
     figures: dict[str, float] = field(default_factory=dict)
     attachments: Sequence[Grid] = ()  # Written as files, but too long to show.
-
-
-def files_folder(page_path: Path) -> Path:
-    return page_path.with_name(f"{page_path.stem}_files")
 
 
 def write_page(page: Page, path: Path) -> None:

@@ -44,13 +44,17 @@ def precision_plot(curves: dict[str, np.ndarray]) -> Figure:
         axes.plot(np.arange(1, len(curve) + 1), curve, dashes, color=colour)
     axes.set(xlabel="k", ylabel="Precision at k", ylim=(-0.02, 1.02))
     axes.xaxis.get_major_locator().set_params(integer=True)
-    legend = axes.legend(axes.lines, list(curves), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    legend = axes.legend(
+        axes.lines, list(curves), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
+    )
     for name in legend.get_texts():
         name.set_parse_math(False)  # The names are users' file names.
     return figure
 
 
-def _against_diagonal(x: np.ndarray, y: np.ndarray, xlabel: str, ylabel: str, marker: str) -> Figure:
+def _against_diagonal(
+    x: np.ndarray, y: np.ndarray, xlabel: str, ylabel: str, marker: str
+) -> Figure:
     figure, axes = new_plot(_SIDE, _SIDE)
     axes.plot([0, 1], [0, 1], ":", color=MUTED)
     axes.plot(x, y, color=SERIOUS, marker=marker, markersize=4, clip_on=False)

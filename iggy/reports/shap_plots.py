@@ -99,7 +99,9 @@ def waterfall_plot(explained: FeatureValues, row: int) -> Figure:
     axes.vlines(ends[:-1], places[:-1], places[1:], color=MUTED, linewidth=0.6, zorder=0)
     for place, step, end in zip(places, steps, ends, strict=True):
         corner = (max(end, end - step), place)
-        axes.annotate(f"{step:+.2f}", corner, (4, 0), textcoords="offset points", va="center", size=9)
+        axes.annotate(
+            f"{step:+.2f}", corner, (4, 0), textcoords="offset points", va="center", size=9
+        )
     axes.axvline(explained.base, color=MUTED, linestyle=":", linewidth=1, zorder=0)
     axes.set_xlabel(
         f"Log-odds: {explained.base:.2f} for the usual title, "

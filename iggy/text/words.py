@@ -7,6 +7,8 @@ import simplemma
 
 Span = tuple[int, int]
 
+LEMMATISER = f"simplemma {simplemma.__version__}"  # For cache keys: its releases differ.
+
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
 _WORD = regex.compile(rf"{_RUN}(?:['\u2019]{_RUN})*|\S")
 

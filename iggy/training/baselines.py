@@ -20,9 +20,9 @@ from iggy.inference.classifier import Classifier
 from iggy.inference.inputs import CueInput, Input, WordInput
 from iggy.models.forest import LEAF, Forest
 from iggy.models.linear import CueRegression, WordRegression
+from iggy.text.words import is_punctuation, split_words
 from iggy.training.learner import Fitted, sample_background
 from iggy.training.settings import CueModel, ForestModel, JobSettings, WordRegressionModel
-from iggy.text.words import is_punctuation, split_words
 
 
 class BaselineLearner:

@@ -55,7 +55,10 @@ class FeatureDataModule(lightning.LightningDataModule):
         lengths = np.ones(len(next(iter(columns.values()))))
         if "tokens" in columns:
             lengths = (columns["tokens"] != PADDING).sum(axis=1)
-        self.train_set, self.validation_set = _dataset(columns, train), _dataset(columns, validation)
+        self.train_set, self.validation_set = (
+            _dataset(columns, train),
+            _dataset(columns, validation),
+        )
         self.train_batches = Batches(lengths[train], batch_size, seed)
         self.validation_batches = Batches(lengths[validation], batch_size, seed)
 
@@ -86,6 +89,8 @@ class _TensorView(torch.utils.data.Dataset):
     def __getitem__(self, rows: list[int]) -> dict[str, torch.Tensor]:
         batch = self.dataset[rows]
         return {
-            name: torch.tensor(batch[name].combine_chunks().flatten().to_numpy()).view(len(rows), -1)
+            name: torch.tensor(batch[name].combine_chunks().flatten().to_numpy()).view(
+                len(rows), -1
+            )
             for name in batch.column_names
         }

@@ -34,10 +34,14 @@ def build_extractor(
     settings = supplies.settings.features
     names = _feature_names(settings)
     signals = {signal for name in names for signal in FEATURES[name].signals}
-    encoders = {slot: supplies.encoder(cast(Slot, slot)) for s, slot in SLOTS.items() if s in signals}
+    encoders = {
+        slot: supplies.encoder(cast(Slot, slot)) for s, slot in SLOTS.items() if s in signals
+    }
     word_vectors = supplies.encoder("general")
     # The user's own files first: a mistyped path should not wait for the downloads.
-    for name in sorted(_RESOURCES, key=lambda n: getattr(supplies.settings.resources, n) == "public"):
+    for name in sorted(
+        _RESOURCES, key=lambda n: getattr(supplies.settings.resources, n) == "public"
+    ):
         supplies.resource(name)
     for slot, encoder in encoders.items():
         check_head(encoder, "causal" if slot == "causal" else "masked")

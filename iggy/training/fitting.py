@@ -29,7 +29,9 @@ CHECKPOINTS = "checkpoints"
 class _AtomicCheckpoints(TorchCheckpointIO):
     """Lightning's own writer first builds the whole file in memory."""
 
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
+    ) -> None:
         with atomic_file(Path(path)) as draft:
             torch.save(checkpoint, draft)
 

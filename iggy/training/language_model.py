@@ -23,7 +23,7 @@ from iggy.training.modules import LanguageModelModule
 from iggy.training.provenance import environment
 from iggy.training.settings import LanguageModelSettings, parse_settings
 from iggy.training.supplies import Supplies
-from iggy.training.workspace import workspace
+from iggy.training.workspace import drop_stale_checkpoints, workspace
 
 ENCODER = "causal_lm"
 FORMAT = 1
@@ -48,11 +48,14 @@ def finetune(config: DictConfig, folder: Path) -> dict[str, Any]:
     tokenizer = Tokenizer(encoder.folder())
     validation, train = np.split(np.arange(size), [min(size // 10, _MOST_VALIDATION_TITLES)])
     columns = {"tokens": _token_rows(tokenizer, titles)}
-    data = FeatureDataModule(columns, train, validation, settings.training.batch_size, settings.seed)
+    data = FeatureDataModule(
+        columns, train, validation, settings.training.batch_size, settings.seed
+    )
     model = load_model(encoder, "causal", fitter.device)
     module = LanguageModelModule(model, settings.training, settings.seed)
 
     with workspace(folder, config, digest(titles)) as resolved_config:
+        drop_stale_checkpoints(folder, supplies.describe())
         before = _bits_per_piece(module, data, fitter.device)
         fitter.fit("language_model", module.train(), data)
         report = {

@@ -42,7 +42,10 @@ class NetworkModule(lightning.LightningModule):
         settings = self.optimisation
         parameters = list(self.network.parameters())
         groups = [
-            {"params": [p for p in parameters if p.ndim > 1], "weight_decay": settings.weight_decay},
+            {
+                "params": [p for p in parameters if p.ndim > 1],
+                "weight_decay": settings.weight_decay,
+            },
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]
         kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
@@ -74,4 +77,6 @@ class LanguageModelModule(NetworkModule):
     def loss(self, batch: Batch) -> torch.Tensor:
         logits = self.network(**model_inputs(batch["tokens"])).logits[:, :-1]
         targets = batch["tokens"][:, 1 : logits.shape[1] + 1]
-        return functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING)
+        return functional.cross_entropy(
+            logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING
+        )

@@ -1,5 +1,6 @@
 """Train the five models of the paper on one fold."""
 
+import gc
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -85,6 +86,8 @@ class NeuralLearner:
         }
 
     def _train(self, model: Any, fold: Fold, name: str) -> Classifier:
+        if isinstance(model, FineTunedModel):
+            gc.collect()  # Lightning's cycles keep the last fit's gigabytes alive.
         torch.manual_seed(self.seed)
         network, shape = self._network(model, fold.train)
         columns = {**self.arrays, "label": self.labels.astype(np.float32)[:, None]}

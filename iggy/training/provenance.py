@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,8 @@ _LIBRARIES = (
 def environment(device: torch.device) -> dict[str, Any]:
     versions = {"iggy": iggy.__version__, "python": platform.python_version()}
     for library in _LIBRARIES:
-        versions |= {library: found.version for found in metadata.distributions(name=library)}
+        with suppress(metadata.PackageNotFoundError):  # KenLM is optional.
+            versions[library] = metadata.version(library)
     return {"device": str(device), "hardware": _hardware(device), "versions": versions}
 
 

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,24 @@ from iggy.training.fitting import Fitter
 from iggy.training.learner import Learner
 from iggy.training.neural import NeuralLearner
 from iggy.training.provenance import environment, peak_memory_gb
-from iggy.training.settings import NeuralModel, SplitSettings, TrainSettings, parse_settings
+from iggy.training.settings import (
+    EncoderModel,
+    NeuralModel,
+    SplitSettings,
+    TrainSettings,
+    parse_settings,
+)
 from iggy.training.supplies import Supplies
-from iggy.training.workspace import workspace
+from iggy.training.workspace import drop_stale_checkpoints, workspace
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _FoldTest:
+    scores: np.ndarray
+    metrics: dict[str, Any]
+    model: Classifier | None
 
 
 def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Classifier | None]:
@@ -37,6 +51,8 @@ def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Classifier 
     settings = parse_settings(TrainSettings, config)
     fitter = Fitter(folder, choose_device(settings.device), settings.tensorboard)
     supplies = Supplies(settings)
+    if isinstance(settings.model, EncoderModel) and settings.data.name == "ignobel":
+        supplies.encoder(settings.model.encoder)  # Before the first download.
     data = supplies.labelled_titles()
     splitter = Splitter(data, settings.split.seed)
     folds = _folds(splitter, settings.split)
@@ -44,20 +60,14 @@ def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Classifier 
 
     with workspace(folder, config, data.sha256) as resolved_config:
         learner = _learner(settings, supplies, fitter, data)
-        fold_metrics, scores, model = [], [], None
-        for number, fold in enumerate(folds, start=1):
-            del model  # Frees a fine-tuned encoder before the next one is loaded.
-            fitted = learner.fit(fold, f"fold{number}")
-            model, chosen = fitted.classifier, fitted.chosen
-            del fitted
-            scores.append(learner.scores(model, fold.test))
-            fold_metrics.append(_fold_metrics(learner, model, fold, data, scores[-1]))
-            fold_metrics[-1]["chosen"] = chosen
-            log.info("Fold %d of %d: accuracy %.3f", number, len(folds), fold_metrics[-1]["accuracy"])
-        if len(folds) > 1:
-            model = None
-            if settings.split.final_fit:
-                model = learner.fit(splitter.all_rows(), "final").classifier
+        drop_stale_checkpoints(folder, supplies.describe())
+        tests = [
+            _test(learner, data, fold, n, keep_model=len(folds) == 1)
+            for n, fold in enumerate(folds, start=1)
+        ]
+        model, fold_metrics = tests[0].model, [test.metrics for test in tests]
+        if len(folds) > 1 and settings.split.final_fit:
+            model = learner.fit(splitter.all_rows(), "final").classifier
 
         metrics = {
             "format": run_folder.FORMAT,
@@ -69,7 +79,7 @@ def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Classifier 
             "seconds": round(time.monotonic() - started, 1),
             "peak_memory_gb": peak_memory_gb(),
         }
-        _write(folder, resolved_config, metrics, _predictions(data, folds, scores), model)
+        _write(folder, resolved_config, metrics, _predictions(data, folds, tests), model)
     return metrics, model
 
 
@@ -88,15 +98,20 @@ def _learner(
     return BaselineLearner(settings.model, settings, fitter.device, texts, data.labels)
 
 
-def _fold_metrics(
-    learner: Learner, model: Classifier, fold: Fold, data: LabelledTitles, scores: np.ndarray
-) -> dict[str, Any]:
-    validation_scores = learner.scores(model, fold.validation)
-    return {
+def _test(
+    learner: Learner, data: LabelledTitles, fold: Fold, number: int, keep_model: bool
+) -> _FoldTest:
+    fitted = learner.fit(fold, f"fold{number}")
+    scores = learner.scores(fitted.classifier, fold.test)
+    validation_scores = learner.scores(fitted.classifier, fold.validation)
+    metrics: dict[str, Any] = {
         **classification_metrics(data.labels[fold.test], scores),
         "validation": classification_metrics(data.labels[fold.validation], validation_scores),
         "rows": {side: len(rows) for side, rows in vars(fold).items()},
+        "chosen": fitted.chosen,
     }
+    log.info("Fold %d: validation accuracy %.3f", number, metrics["validation"]["accuracy"])
+    return _FoldTest(scores, metrics, fitted.classifier if keep_model else None)
 
 
 def _mean(folds: list[dict[str, Any]]) -> dict[str, float]:
@@ -126,13 +141,11 @@ def _what_was_used(
     }
 
 
-def _predictions(data: LabelledTitles, folds: list[Fold], scores: list[np.ndarray]) -> Predictions:
+def _predictions(data: LabelledTitles, folds: list[Fold], tests: list[_FoldTest]) -> Predictions:
     rows = np.concatenate([fold.test for fold in folds])
     numbers = np.repeat(np.arange(1, len(folds) + 1), [len(fold.test) for fold in folds])
-    order = np.argsort(rows)
-    return Predictions(
-        rows[order], numbers[order], np.concatenate(scores)[order], data.subset(rows[order])
-    )
+    scores, order = np.concatenate([test.scores for test in tests]), np.argsort(rows)
+    return Predictions(rows[order], numbers[order], scores[order], data.subset(rows[order]))
 
 
 def _write(

@@ -104,7 +104,9 @@ class FeatureSettings(Section):
     name: str
     transformers: bool
     mask_stride: PositiveInt | None
-    families: Annotated[list[Literal["unexpected", "simple", "crude", "funny"]], Field(min_length=1)]
+    families: Annotated[
+        list[Literal["unexpected", "simple", "crude", "funny"]], Field(min_length=1)
+    ]
     without: Literal["unexpected", "simple", "crude", "funny"] | None
     funniness: Literal["predicted", "rated"]
     tagged_titles: PositiveInt
@@ -148,7 +150,12 @@ class JobSettings(Section):
 
 class TrainSettings(JobSettings):
     model: Annotated[
-        PerceptronModel | FusionModel | FineTunedModel | WordRegressionModel | ForestModel | CueModel,
+        PerceptronModel
+        | FusionModel
+        | FineTunedModel
+        | WordRegressionModel
+        | ForestModel
+        | CueModel,
         Field(discriminator="architecture"),
     ]
     split: SplitSettings

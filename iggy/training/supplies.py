@@ -82,5 +82,7 @@ class Supplies:
             return Path(self.settings.data.path).expanduser()
         paths = self.resource("ignobel").paths
         if len(paths) != 1:
-            raise IggyError("resources.ignobel should be one file. For the sample, use data=sample.")
+            raise IggyError(
+                "resources.ignobel should be one file. For the sample, use data=sample."
+            )
         return paths[0]

@@ -1,10 +1,12 @@
 """Start a job's folder afresh, or carry on in it."""
 
+import json
 import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
@@ -20,7 +22,9 @@ log = logging.getLogger(__name__)
 def stored_config(folder: Path) -> DictConfig:
     """The config of the interrupted job in `folder`, set to resume."""
     if not (folder / CHECKPOINTS / CONFIG).is_file():
-        state = "is already finished" if (folder / METRICS).is_file() else "is not an interrupted run"
+        state = (
+            "is already finished" if (folder / METRICS).is_file() else "is not an interrupted run"
+        )
         raise IggyError(f"Nothing to resume: {folder} {state}.")
     config = OmegaConf.load(folder / CHECKPOINTS / CONFIG)
     assert isinstance(config, DictConfig)
@@ -52,3 +56,13 @@ def workspace(folder: Path, config: DictConfig, data_sha256: str) -> Iterator[st
         write_json(stamp, {"data_sha256": data_sha256})
     yield resolved
     shutil.rmtree(checkpoints)
+
+
+def drop_stale_checkpoints(folder: Path, supplies: dict[str, Any]) -> None:
+    """The same config can name an encoder or a file whose content has changed since."""
+    record = folder / CHECKPOINTS / "supplies.json"
+    if record.exists() and json.loads(record.read_bytes()) != supplies:
+        log.warning("An encoder or a resource has changed, so training starts afresh.")
+        for fit in record.parent.glob("*/"):
+            shutil.rmtree(fit)
+    write_json(record, supplies)

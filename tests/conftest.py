@@ -1,0 +1,119 @@
+import logging
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import datasets
+import huggingface_hub
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from iggy.cli.app import main
+from iggy.cli.configuration import compose
+from iggy.training.run import train
+from tests import tiny_encoders
+
+settings.register_profile(
+    "iggy", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("iggy")
+
+MIRROR = os.environ.get("IGGY_MIRROR")  # As it was before the session was sealed.
+if MIRROR and "://" not in MIRROR:
+    MIRROR = str(Path(MIRROR).expanduser().resolve())
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sealed_session(tmp_path_factory):
+    """A cache of the tests' own, and no way to reach the network by accident."""
+    folder = tmp_path_factory.mktemp("session")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IGGY_CACHE", str(folder / "cache"))
+        patch.setenv("IGGY_MIRROR", str(folder / "no-mirror"))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+        patch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+        patch.setattr(datasets.config, "HF_DATASETS_CACHE", folder / "datasets")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "empty-cache"))
+    return tmp_path / "empty-cache"
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoders")
+    names = ("bert", "scibert", "modernbert", "gpt2")
+    return {name: getattr(tiny_encoders, name)(folder / name) for name in names}
+
+
+@pytest.fixture(scope="session")
+def tiny(encoders):
+    """Overrides for the whole pipeline on the sample, with the tiny encoders."""
+    slots = {"general": "bert", "science": "scibert", "causal": "gpt2"}
+    chosen = [f"encoders.{slot}={encoders[name]}" for slot, name in slots.items()]
+    return ["data=sample", "resources=sample", "device=cpu", *chosen]
+
+
+@pytest.fixture(scope="session")
+def trained(tiny, tmp_path_factory):
+    """`trained("model=iggy")` is a run folder, made once for all tests. Do not write to it."""
+    runs = {}
+
+    def run(*overrides):
+        if overrides not in runs:
+            folder = tmp_path_factory.mktemp("run")
+            train(compose("train", [*tiny, *overrides]), folder)
+            runs[overrides] = folder
+        return runs[overrides]
+
+    return run
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    def succeeded(self):
+        assert self.status == 0, self.err
+        return self
+
+    def refused(self, *phrases):
+        assert self.status == 2, self.err
+        assert self.err.count("Error:") == 1
+        assert all(phrase in self.err for phrase in phrases), self.err
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run `iggy ...` in this process, which saves importing torch each time."""
+
+    def run(*arguments):
+        root = logging.getLogger()
+        capsys.readouterr()
+        with monkeypatch.context() as patch:
+            patch.setattr(root, "handlers", [])
+            patch.setattr(root, "level", root.level)
+            patch.setattr(sys, "argv", list(sys.argv))
+            with pytest.raises(SystemExit) as stop:
+                main([str(argument) for argument in arguments])
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run

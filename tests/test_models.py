@@ -1,0 +1,126 @@
+"""The contract that every model config keeps."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from sklearn.ensemble import RandomForestClassifier
+
+import iggy
+from iggy.cli.configuration import CONFIG_FOLDER, compose
+from iggy.encoders.batching import pad
+from iggy.inference.run_folder import Run
+from iggy.training.baselines import forest_network
+from iggy.training.run import train
+
+MODELS = sorted(path.stem for path in (CONFIG_FOLDER / "model").glob("*.yaml"))
+TITLES = ["Do ducks sneeze?", "x", "Renal outcomes after early dialysis: a study of old patients"]
+
+
+@pytest.fixture(params=MODELS)
+def run(request, trained):
+    return trained(f"model={request.param}")
+
+
+def test_the_saved_model_scores_as_the_trained_one_did(run):
+    tested = Run.open(run).predictions
+    assert iggy.load(run, "cpu").score(tested.data.titles) == pytest.approx(tested.scores, abs=1e-5)
+
+
+def test_a_moved_model_with_an_empty_cache_scores_the_same_singly(run, tmp_path, monkeypatch):
+    together = iggy.load(run, "cpu").score(TITLES)
+    moved = shutil.copytree(run / "model", tmp_path / "moved")
+    monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "empty"))
+    model = iggy.load(moved, "cpu")
+    assert [model.score(title)[0] for title in TITLES] == pytest.approx(together, abs=1e-5)
+
+
+def test_scores_are_probabilities_blind_to_typography(run):
+    model = iggy.load(run, "cpu")
+    scores = model.score(["Café cats purr", "CAFE CATS PURR.", " cafe  Cats Purr", "", "ha " * 900])
+    assert scores[1:3] == pytest.approx([scores[0]] * 2, abs=1e-6)
+    assert ((scores >= 0) & (scores <= 1)).all()
+    assert model.score([]).shape == (0,)
+
+
+def test_the_folder_holds_no_pickle_and_no_path_of_ours(run):
+    files = [path for path in (run / "model").rglob("*") if path.is_file()]
+    assert {path.suffix for path in files} <= {".json", ".safetensors", ".arpa", ".md", ".txt"}
+    assert str(run.parent) not in (run / "model" / "model.json").read_text()
+    assert "model-written and model-labelled" in (run / "model" / "README.md").read_text()
+
+
+@pytest.mark.parametrize("name", ["iggy", "bert", "scibert", "bert_f", "scibert_f"])
+def test_every_parameter_gets_a_gradient(trained, name):
+    model = iggy.load(trained(f"model={name}"), "cpu")
+    batch = {key: torch.from_numpy(rows) for key, rows in model.encode(TITLES).items()}
+    model.network(**batch).sum().backward()
+    assert [key for key, value in model.network.named_parameters() if value.grad is None] == []
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["model=iggy"],
+        ["model=bow_lr"],
+        ["model=bow_rf"],
+        ["model=bert_f", "model.lr=1e-3"],
+        ["model=bert", "model.lr=1e-2", "model.epochs=8"],
+    ],
+)
+def test_models_learn_a_planted_signal(tiny, tmp_path, overrides):
+    generator = np.random.default_rng(0)
+    filler = ["the", "of", "cell", "energy", "children", "blood", "in", "a"]
+    rows = [
+        f"{' '.join(generator.choice(filler, 5))} {['patients', 'duck'][n % 2]},{n % 2}\n"
+        for n in range(200)
+    ]
+    (tmp_path / "t.csv").write_text("title,label\n" + "".join(rows))
+    config = compose("train", [*tiny[1:], "data=file", "data.path=t.csv", *overrides])
+    assert train(config, tmp_path / "run")[0]["accuracy"] >= 0.9
+
+
+def test_modernbert_can_be_fine_tuned(trained, encoders):
+    run = trained("model=scibert", f"encoders.science={encoders['modernbert']}", "model.epochs=1")
+    tested = Run.open(run).predictions
+    assert iggy.load(run, "cpu").score(tested.data.titles) == pytest.approx(tested.scores, abs=1e-5)
+
+
+def test_the_forest_equals_scikit_learns():
+    generator = np.random.default_rng(0)
+    bags, labels = generator.random((120, 15)) < 0.3, generator.integers(2, size=120)
+    forest = RandomForestClassifier(20, random_state=0).fit(bags[:80], labels[:80])
+    words = torch.from_numpy(pad([np.flatnonzero(bag) for bag in bags[80:]]))
+    scores = forest_network(forest)[0](words).sigmoid()
+    assert scores.numpy() == pytest.approx(forest.predict_proba(bags[80:])[:, 1], abs=1.1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 99}, "model format 99.*Upgrade Iggy"),
+        ({"shape": {"width": 1}}, "do not fit the weights"),
+        ({"architecture": "builtins.print"}, "is damaged"),
+        ({"files": {"network.safetensors": {"sha256": "0"}}}, "missing or damaged"),
+    ],
+)
+def test_unreadable_folders_are_refused(trained, tmp_path, change, message):
+    manifest = shutil.copytree(trained("model=bow_lr") / "model", tmp_path / "m") / "model.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    with pytest.raises(iggy.IggyError, match=message):
+        iggy.load(manifest.parent)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("name", ["iggy", "bert", "scibert_f", "bow_rf"])
+def test_cuda_trains_and_scores_as_the_cpu_does(tiny, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "cuda"))
+    metrics, model = train(
+        compose("train", [*tiny, f"model={name}", "device=cuda"]), tmp_path / "run"
+    )
+    assert metrics["device"] == "cuda"
+    on_cuda = model.score(TITLES)
+    monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "cpu"))
+    assert iggy.load(tmp_path / "run", "cpu").score(TITLES) == pytest.approx(on_cuda, abs=1e-3)

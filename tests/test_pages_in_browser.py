@@ -1,0 +1,63 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+MARKUP = "<script>document.title='ran'</script> <b>cats</b> & $\\x$ <img src=x>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def open_alone(browser, tmp_path):
+    """Open a page offline and away from its files; it must ask for nothing and break nothing."""
+
+    def open_page(path):
+        (tmp_path / "elsewhere").mkdir()
+        address = Path(shutil.copy(path, tmp_path / "elsewhere")).as_uri()
+        page, requests, errors = browser.new_context(offline=True).new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(address)
+        assert [url for url in requests if not url.startswith("data:")] == [address]
+        assert errors == []
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 200)")
+        for width in (1280, 400):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        return page
+
+    return open_page
+
+
+def test_explanation_shows_markup_as_text(cli, trained, open_alone):
+    Path("t.tsv").write_text(f"title\tlabel\n{MARKUP}\t1\n{MARKUP}!\t0\nDucks sneeze\t1\n")
+    arguments = ["t.tsv", "-o", "r.html", "--title", "ducks sneeze", "--permutations", "1"]
+    cli("explain", "--model", trained("model=scibert_f"), *arguments).succeeded()
+    page = open_alone("r.html")
+    assert page.title() == "What scibert_f finds funny"
+    assert page.locator("script, b, img[src=x]").count() == 0
+    assert MARKUP in page.locator("td.shaded").all_inner_texts()
+    assert page.locator("img").count() >= 8
+    shades = page.eval_on_selector_all(
+        "td .word", "all => all.map(w => getComputedStyle(w).backgroundColor)"
+    )
+    assert len(set(shades)) > 5
+    assert "model-labelled" in page.inner_text(".notices")
+
+
+def test_feature_analysis_draws_every_feature(cli, tiny, open_alone):
+    assert "Joke 2-gram surprisal, mean" in cli("analyse", "-o", "a.html", *tiny).succeeded().out
+    page = open_alone("a.html")
+    assert page.locator("svg.histogram").count() == 127
+    assert page.locator("img").count() == 2
+    assert len(Path("a_files/features.csv").read_text().splitlines()) == 128

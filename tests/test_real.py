@@ -1,0 +1,93 @@
+"""On the public data and the hub's models: `scripts/test -m real`."""
+
+import shutil
+from pathlib import Path
+
+import huggingface_hub
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+
+import iggy
+from iggy.cli.features import configured_supplies
+from iggy.data.splits import Splitter
+from iggy.encoders.encoder import Encoder
+from iggy.encoders.surprisal import CausalSurprisal, MaskedSurprisal
+from iggy.features.crudeness import Crudeness
+from iggy.features.funniness import Funniness
+from iggy.inference.run_folder import Run
+from iggy.resources.corpora import read_comments
+from iggy.resources.resource import locate
+from iggy.resources.word_lists import read_ages, read_humour_ratings
+from tests.conftest import MIRROR
+from tests.test_encoders import TEXTS, plain_causal, plain_masked
+
+pytestmark = pytest.mark.real
+
+BERT, GPT2 = "distilbert/distilbert-base-uncased", "distilbert/distilgpt2"
+
+
+@pytest.fixture
+def mirror(monkeypatch):
+    if not MIRROR:
+        pytest.skip("IGGY_MIRROR is not set")
+    monkeypatch.setenv("IGGY_MIRROR", MIRROR)
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    try:
+        return {name: Encoder.resolve(name) for name in (BERT, GPT2)}
+    except iggy.IggyError:
+        pytest.skip("the hub cannot be reached")
+
+
+def test_the_ig_nobel_data_and_its_splits(mirror):
+    data = configured_supplies([]).labelled_titles()
+    assert (len(data), data.labels.sum(), data.winners.sum()) == (3414, 1707, 211)
+    splitter = Splitter(data, 42)
+    assert len(set(splitter.groups)) == 3414 - 7
+    assert len(splitter.winners()[0].test) == 422
+
+
+def test_cats_are_learnt_early(mirror):
+    assert 2 < read_ages(locate("age_of_acquisition", "public").paths)["cat"] < 4
+
+
+def test_crudeness_on_comments_it_has_not_seen(mirror):
+    model = Crudeness.fit(*read_comments(locate("toxic_comments", "public").paths))
+    comments, toxic = read_comments(locate("toxic_comments_check", "public").paths)
+    auc = roc_auc_score(toxic, [model.log_odds(comment) for comment in comments])
+    assert auc > 0.93
+
+
+def test_funniness_on_words_it_has_not_seen(mirror, hub):
+    ratings = list(read_humour_ratings(locate("humor_norms", "public").paths).items())
+    held = dict(ratings[::5])
+    model = Funniness.fit({word: value for word, value in ratings if word not in held}, hub[BERT])
+    assert np.corrcoef(model(list(held)), list(held.values()))[0, 1] > 0.55
+
+
+def test_surprisals_of_real_models(hub):
+    cpu, text = torch.device("cpu"), TEXTS[-1]
+    masked, causal = MaskedSurprisal(hub[BERT], None, cpu), CausalSurprisal(hub[GPT2], cpu)
+    assert masked(TEXTS)[-1] == pytest.approx(plain_masked(hub[BERT].folder(), text), abs=1e-3)
+    assert causal(TEXTS)[-1] == pytest.approx(plain_causal(hub[GPT2].folder(), text), abs=1e-3)
+
+
+def test_bag_of_words_accuracy(mirror, cli):
+    cli("train", "model=bow_lr", "split=cv", "hydra.run.dir=run").succeeded()
+    assert Run.open(Path("run")).metrics["accuracy"] >= 0.77
+
+
+def test_quickstart_model_on_a_machine_with_empty_caches(hub, cli, tmp_path, monkeypatch):
+    cli("train", "experiment=quickstart", "model=scibert_f", "hydra.run.dir=run").succeeded()
+    tested = Run.open(Path("run")).predictions
+    moved = shutil.move("run/model", "moved")
+    monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    assert iggy.load(moved).score(tested.data.titles) == pytest.approx(tested.scores, abs=1e-4)
+    shutil.rmtree(tmp_path / "hub")

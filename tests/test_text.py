@@ -1,0 +1,77 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from iggy.errors import IggyError
+from iggy.text.normalise import MAX_CHARACTERS, MAX_WORDS, is_too_long, normalise, twin_key
+from iggy.text.tagging import load_tagger, unpack_perceptron
+from iggy.text.words import lemmas, split_words
+
+ANY_TEXT = st.text(st.characters(), max_size=40)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        'Don\'t Feed The "Naive" Cafe Cat: A Study',
+        'DON\'T FEED THE "NAIVE" CAFE CAT: A STUDY.',
+        "Don\u2019t feed the \u201cnaïve\u201d café cat: a study",
+        '  don\'t\u00a0feed  the "nai\u0308ve" ca\u200bfe\ncat : a study . ',
+    ],
+)
+def test_clean_is_blind_to_typography(variant):
+    assert normalise(variant, "clean") == 'don\'t feed the "naive" cafe cat: a study'
+
+
+def test_raw_keeps_case_accents_and_the_full_stop():
+    assert normalise(" Café  Cats. ", "raw") == "Café Cats."
+
+
+@given(ANY_TEXT)
+def test_clean_ignores_case_and_a_closing_stop_in_any_script(text):
+    clean = normalise(text, "clean")
+    assert normalise(text.upper(), "clean") == normalise(f"{text}.", "clean") == clean
+
+
+@given(ANY_TEXT, st.sampled_from(["clean", "raw"]))
+def test_normalising_twice_changes_nothing(text, mode):
+    assert normalise(normalise(text, mode), mode) == normalise(text, mode)
+
+
+def test_long_texts_are_cut_at_the_stated_limits():
+    assert len(split_words(normalise("ha " * 500, "clean"))) == MAX_WORDS
+    assert len(normalise("a" * 5000, "raw")) == MAX_CHARACTERS
+    assert is_too_long("ha " * (MAX_WORDS + 1), "clean")
+    assert not is_too_long("ha " * MAX_WORDS, "clean")
+
+
+def test_words_and_lemmas():
+    assert split_words("Why don't 3-toed sloths sneeze?!") == [
+        *("Why", "don't", "3", "-", "toed", "sloths", "sneeze", "?", "!")
+    ]
+    assert lemmas("Mice were Walking") == ["mouse", "be", "walk"]
+
+
+def test_twins_differ_only_in_case_and_punctuation():
+    assert twin_key("Why, O why?") == twin_key("why o why.") != twin_key("why oh why")
+    assert twin_key("猫の研究") != twin_key("犬の研究")
+
+
+def test_rule_based_tagger(tmp_path):
+    tags = load_tagger(tmp_path)(["The", "sneezing", "of", "anxious", "ducks", "?"])
+    assert tags == ["DT", "VBG", "IN", "JJ", "NNS", "."]
+
+
+def test_perceptron_tagger_from_json_files(tmp_path):
+    parts = {
+        "weights": '{"bias": {"NN": 1}}',
+        "tagdict": '{"the": "DT"}',
+        "classes": '["NN", "DT"]',
+    }
+    for name, content in parts.items():
+        (tmp_path / f"eng.{name}.json").write_text(content)
+    files = sorted(tmp_path.iterdir())
+    unpack_perceptron(files, tmp_path)
+    assert load_tagger(tmp_path)(["the", "sneezing"]) == ["DT", "NN"]
+    with pytest.raises(IggyError, match="not NLTK's perceptron tagger"):
+        unpack_perceptron(files[:1], tmp_path)

@@ -1,0 +1,101 @@
+"""Randomly initialised encoders, small enough to run in milliseconds."""
+
+import string
+
+import torch
+import transformers
+from tokenizers import ByteLevelBPETokenizer, processors
+
+from iggy.resources.resource import SAMPLE_FOLDER
+
+# A wide spread of weights, so that context changes the outputs by far more than rounding does.
+SIZE = {
+    "hidden_size": 16,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "intermediate_size": 32,
+    "initializer_range": 0.3,
+}
+
+
+def _titles():
+    return (SAMPLE_FOLDER / "titles.csv").read_text().lower().splitlines()
+
+
+def _write_vocabulary(folder, special):
+    letters = string.ascii_lowercase + string.digits
+    words = {word for title in _titles() for word in title.split() if word.isalpha()}
+    pieces = [*special, *letters, *string.punctuation, *(f"##{c}" for c in letters), *sorted(words)]
+    pieces = list(dict.fromkeys(pieces))
+    folder.mkdir(parents=True)
+    (folder / "vocab.txt").write_text("\n".join(pieces) + "\n")
+    return len(pieces)
+
+
+def _byte_pairs(special):
+    tokenizer = ByteLevelBPETokenizer()
+    corpus = _titles() + ['so?" said'] * 50  # Makes one piece of two punctuation marks.
+    tokenizer.train_from_iterator(corpus, 900, special_tokens=special, show_progress=False)
+    return tokenizer._tokenizer
+
+
+def bert(folder, seed=0, kind=transformers.BertForPreTraining):
+    size = _write_vocabulary(folder, ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"])
+    torch.manual_seed(seed)
+    kind(transformers.BertConfig(vocab_size=size, **SIZE)).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(folder).save_pretrained(folder)
+    return folder
+
+
+def scibert(folder):
+    """SciBERT's shape: three files, no tokenizer config, and [SEP] where BERT has [MASK]."""
+    unused = [f"[unused{number}]" for number in range(100)]
+    size = _write_vocabulary(folder, ["[PAD]", *unused, "[UNK]", "[CLS]", "[SEP]", "[MASK]"])
+    torch.manual_seed(1)
+    config = transformers.BertConfig(vocab_size=size, **SIZE)
+    config.save_pretrained(folder)
+    torch.save(transformers.BertForPreTraining(config).state_dict(), folder / "pytorch_model.bin")
+    return folder
+
+
+def modernbert(folder):
+    tokenizer = _byte_pairs(["[PAD]", "[CLS]", "[SEP]", "[MASK]"])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="[CLS] $A [SEP]", special_tokens=[("[CLS]", 1), ("[SEP]", 2)]
+    )
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer,
+        pad_token="[PAD]",
+        cls_token="[CLS]",
+        sep_token="[SEP]",
+        mask_token="[MASK]",
+    ).save_pretrained(folder)
+    ids = {"pad": 0, "cls": 1, "bos": 1, "sep": 2, "eos": 2}
+    config = transformers.ModernBertConfig(
+        vocab_size=tokenizer.get_vocab_size(),
+        **{f"{name}_token_id": number for name, number in ids.items()},
+        **SIZE,
+    )
+    torch.manual_seed(2)
+    transformers.ModernBertForMaskedLM(config).save_pretrained(folder)
+    return folder
+
+
+def gpt2(folder):
+    end = "<|endoftext|>"
+    tokenizer = _byte_pairs([end])
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token=end, eos_token=end
+    ).save_pretrained(folder)
+    config = transformers.GPT2Config(
+        vocab_size=tokenizer.get_vocab_size(),
+        n_embd=16,
+        n_layer=2,
+        n_head=2,
+        initializer_range=0.3,
+        bos_token_id=0,
+        eos_token_id=0,
+    )
+    torch.manual_seed(3)
+    transformers.GPT2LMHeadModel(config).save_pretrained(folder)
+    return folder
