@@ -150,8 +150,8 @@ def test_crudeness_finds_a_planted_word(tmp_path):
     comments = [f"{word} remark {n % 7}" for word in ("grrr", "thanks") for n in range(30)]
     Crudeness.fit(comments, [True] * 30 + [False] * 30).save(tmp_path)
     model = Crudeness.load(tmp_path)
-    assert model.log_odds("GRRR, a cat") > math.log(3)
-    assert model.log_odds("thanks, a cat") < -math.log(3)
+    assert model.log_odds("GRRR, remark the cat") > math.log(3)
+    assert model.log_odds("thanks, remark the cat") < -math.log(3)
 
 
 def test_age_falls_back_on_the_school_grade_column():

@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 from pathlib import Path
@@ -6,11 +7,18 @@ import pytest
 import yaml
 
 from iggy.cli.configuration import CONFIG_FOLDER, compose
+from iggy.encoders.surprisal import CausalSurprisal
 from iggy.inference.run_folder import Run
 from iggy.inference.run_groups import find_runs
 from iggy.training.settings import TrainSettings, parse_settings
 
 SWEEP = "hydra.sweep.dir=sweep"
+
+
+@pytest.fixture(autouse=True)
+def optuna_logs_to_this_tests_stderr(monkeypatch):
+    """Its handler would keep the stream of whichever test came first."""
+    monkeypatch.setattr(logging.getLogger("optuna"), "handlers", [])
 
 
 def test_each_job_equals_the_lone_run(cli, tiny, trained):
@@ -26,8 +34,6 @@ def test_each_job_equals_the_lone_run(cli, tiny, trained):
 
 
 def test_a_sweep_computes_features_once(cli, tiny, empty_cache, monkeypatch):
-    from iggy.encoders.surprisal import CausalSurprisal
-
     scored, score = [], CausalSurprisal.__call__
     monkeypatch.setattr(
         CausalSurprisal, "__call__", lambda self, t: scored.extend(t) or score(self, t)

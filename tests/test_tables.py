@@ -99,3 +99,16 @@ def test_plain_lines_keep_their_commas_and_quotes():
 def test_cells_never_start_a_formula_and_come_back_whole(text):
     assert not as_text_cell(text).startswith(tuple("=+-@\t"))
     assert from_text_cell(as_text_cell(text)) == text
+
+
+def test_decimal_commas_are_read_unless_they_could_be_thousands():
+    Path("t.csv").write_text("title;score;rank\na;0,125;1,000\nb;2,5;1\nc;;2\n")
+    table = read_table(Path("t.csv"), ["title"])
+    assert table.numbers(["score"], "") == [0.125, 2.5, None]
+    with pytest.raises(IggyError, match="line 2: '1,000' could be thousands or decimals"):
+        table.numbers(["rank"], "")
+
+
+def test_half_a_surrogate_pair_can_be_written_again():
+    write_table(Path("t.csv"), ["title", "label"], read(rb'[{"title": "a\ud83d", "label": 1}]'))
+    assert read(name="t.csv") == [("a?", 1)]

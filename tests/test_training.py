@@ -127,7 +127,7 @@ def test_tensorboard_logs(trained):
 def test_own_table_with_other_columns_and_some_odd_titles(cli, tiny):
     rows = [{"Headline": r["title"], "LOL": ["no", "Yes"][int(r["label"])]} for r in sample_rows()]
     write_rows(
-        "mine.csv", [*rows, {"Headline": " ", "LOL": ""}, {"Headline": "ha " * 200, "LOL": "true"}]
+        "mine.csv", [*rows, {"Headline": " ", "LOL": "no"}, {"Headline": "ha " * 200, "LOL": "true"}]
     )
     options = [
         "data=file",

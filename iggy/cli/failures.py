@@ -1,5 +1,6 @@
 """End a command with one message and status 2, rather than a traceback."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from iggy.errors import IggyError
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every console has every letter.
     try:
         yield
     except KeyboardInterrupt:

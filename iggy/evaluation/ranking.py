@@ -16,7 +16,7 @@ def ndcg(verdicts: np.ndarray, k: int, funny_in_pool: int) -> float | None:
     gains = verdicts[:k][~np.isnan(verdicts[:k])]
     discounts = 1 / np.log2(np.arange(len(gains)) + 2)
     ideal = discounts[:funny_in_pool].sum()
-    return float(gains @ discounts / ideal) if ideal else None
+    return float((gains * discounts).sum() / ideal) if ideal else None
 
 
 def overlap(first: Sequence[Hashable], second: Sequence[Hashable], k: int) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ TITLE_COLUMNS = ("title", "article title", "document title", "paper title", "tex
 Row = tuple[int, list[str]]  # Its line or row number in the file, and its cells.
 
 _HEADER_SEARCH_ROWS = 20
+_THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
 def name_key(name: str) -> str:
@@ -23,7 +25,10 @@ def name_key(name: str) -> str:
 def cell_text(value: Any) -> str:
     if value is None or value != value:
         return ""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    # JSON can hold half a surrogate pair, which no file could take afterwards.
+    return str(value).encode("utf-8", "replace").decode("utf-8")
 
 
 def header_index(rows: Sequence[Row], names: Iterable[str]) -> int | None:
@@ -101,6 +106,11 @@ class Table:
             if text.casefold() in ("", "na", "n/a", "#n/a", "nan", "null", "none", "-"):
                 values.append(None)
                 continue
+            if _THOUSANDS_OR_DECIMALS.fullmatch(cell.strip()):
+                raise IggyError(
+                    f"{self.place(row)}: {cell!r} could be thousands or decimals. "
+                    "Write it with no thousands mark, and a decimal point."
+                )
             try:
                 values.append(float(text))
             except ValueError:

@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, Sampler
 
 from iggy.encoders.batching import PADDING
 
-_BATCHES_PER_POOL = 16
+_BATCHES_PER_POOL = 50
 
 
 class Batches(Sampler[list[int]]):
@@ -63,10 +63,15 @@ class FeatureDataModule(lightning.LightningDataModule):
         self.validation_batches = Batches(lengths[validation], batch_size, seed)
 
     def train_dataloader(self) -> DataLoader:
-        return DataLoader(self.train_set, batch_size=None, sampler=self.train_batches)
+        return _loader(self.train_set, self.train_batches)
 
     def val_dataloader(self) -> DataLoader:
-        return DataLoader(self.validation_set, batch_size=None, sampler=self.validation_batches)
+        return _loader(self.validation_set, self.validation_batches)
+
+
+def _loader(rows: torch.utils.data.Dataset, batches: Batches) -> DataLoader:
+    # With the global generator, the loader would shift the dropout of a resumed fit.
+    return DataLoader(rows, batch_size=None, sampler=batches, generator=torch.Generator())
 
 
 def _dataset(columns: dict[str, np.ndarray], rows: np.ndarray) -> torch.utils.data.Dataset:
