@@ -2,6 +2,7 @@ defaults:
   - job
   - model: iggy
   - split: holdout
+  - item_features: encoder
   - _self_
   - experiment: null
   - override hydra/job_logging: stderr_and_file

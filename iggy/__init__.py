@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING
 from iggy.errors import IggyError
 
 if TYPE_CHECKING:
-    from iggy.inference.classifier import Classifier
+    from iggy.inference.scorer import Scorer
 
 __version__ = "0.1.0"
 __all__ = ["IggyError", "load"]
 
 
-def load(model: str | Path, device: str = "auto") -> Classifier:
-    """Open a model folder or a run folder. `load(folder).score(texts)` gives P(funny)."""
-    from iggy.inference.folder import load_model
+def load(model: str | Path = "best", device: str = "auto") -> Scorer:
+    """Open a shipped model, a model folder or a run folder. `.score(texts)` gives an array.
 
-    return load_model(Path(model).expanduser(), device)
+    For a folder of your own that has a shipped model's name, write `./best`.
+    """
+    from iggy.inference.folder import SHIPPED, load_model
+
+    return load_model(SHIPPED[model] if model in SHIPPED else Path(model).expanduser(), device)

@@ -5,7 +5,7 @@ import sys
 from tqdm import tqdm
 
 
-def progress_bar(description: str, total: int, unit: str, done: int = 0) -> tqdm:
+def progress_bar(description: str, total: int | None, unit: str, done: int = 0) -> tqdm:
     """A bar that stays hidden for quick work, and writes seldom when stderr is a log."""
     interactive = sys.stderr.isatty()
     return tqdm(

@@ -1,5 +1,7 @@
 """`python -m iggy.train [-m] OVERRIDES`"""
 
+import math
+
 from omegaconf import DictConfig
 
 from iggy.cli.configuration import job_config, launch
@@ -19,7 +21,8 @@ def job(config: DictConfig) -> float:
     print(
         run_summary(metrics, folder, model, [str(title) for title in config.examples]), flush=True
     )
-    return metrics["validation"][objective]
+    figure = metrics["validation"].get(objective)
+    return math.nan if figure is None else figure
 
 
 def main() -> None:

@@ -6,14 +6,18 @@ from pathlib import Path
 
 import datasets
 import huggingface_hub
+import numpy as np
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
 from iggy.cli.app import main
 from iggy.cli.configuration import compose
+from iggy.formats.delimited import write_csv
+from iggy.formats.reading import read_table
+from iggy.resources.resource import SAMPLE_FOLDER
 from iggy.training.run import train
-from tests import tiny_encoders
+from tests import planted, tiny_encoders
 
 settings.register_profile(
     "iggy", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -65,7 +69,7 @@ def encoders(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny(encoders):
     """Overrides for the whole pipeline on the sample, with the tiny encoders."""
-    slots = {"general": "bert", "science": "scibert", "causal": "gpt2"}
+    slots = {"general": "bert", "science": "scibert", "causal": "gpt2", "sentence": "modernbert"}
     chosen = [f"encoders.{slot}={encoders[name]}" for slot, name in slots.items()]
     return ["data=sample", "resources=sample", "device=cpu", *chosen]
 
@@ -78,11 +82,23 @@ def trained(tiny, tmp_path_factory):
     def run(*overrides):
         if overrides not in runs:
             folder = tmp_path_factory.mktemp("run")
-            train(compose("train", [*tiny, *overrides]), folder)
+            own_data = any(override.startswith("data=") for override in overrides)
+            train(compose("train", [*tiny[own_data:], *overrides]), folder)
             runs[overrides] = folder
         return runs[overrides]
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sample_pairs(tmp_path_factory):
+    """Overrides for simulated answers about 60 of the sample's titles: the longer tends to win."""
+    path = tmp_path_factory.mktemp("pairs") / "pairs.csv"
+    titles = read_table(SAMPLE_FOLDER / "titles.csv", ["title"]).column(["title"], "")[::4]
+    scores = np.array([len(title) for title in titles]) / 10
+    won = planted.answers(scores, 900, np.random.default_rng(0)).winners_first()
+    write_csv(path, ["winner", "loser"], [[titles[a], titles[b]] for a, b in won])
+    return ["data=pairs", f"data.path={path}", "data.final_fit=false"]
 
 
 @dataclass

@@ -76,4 +76,4 @@ def test_a_folder_as_mirror(tmp_path, monkeypatch):
 def test_the_lock_file_pins_commits_and_checksums():
     files = pinned_files("science_titles")
     assert len({file.address for file in files}) == 231
-    assert {(len(file.address.split("/")[2]), len(file.sha256)) for file in files} == {(40, 64)}
+    assert {(len(file.address.split("/")[2]), len(file.checksum)) for file in files} == {(40, 64)}

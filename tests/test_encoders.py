@@ -12,6 +12,7 @@ import transformers
 from iggy.encoders.embedding import Embedder
 from iggy.encoders.encoder import Encoder
 from iggy.encoders.loading import MAX_TOKENS, Tokenizer, check_head
+from iggy.encoders.onednn import OneDnnLinear
 from iggy.encoders.surprisal import CausalSurprisal, MaskedSurprisal, pieces_by_word
 from iggy.errors import IggyError
 from iggy.text.words import word_spans
@@ -156,3 +157,33 @@ def test_a_silent_hub_is_asked_only_once(tmp_path, monkeypatch):
         )
         with pytest.raises(IggyError, match=r"did not serve it .timed out"):
             Encoder.resolve("lab/tiny")
+
+
+def test_depths_and_marked_words_match_the_hidden_states(encoders):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoders["bert"])
+    model = transformers.AutoModel.from_pretrained(encoders["bert"])
+    ids = tokenizer("the zq of the blood", return_tensors="pt")["input_ids"]
+    with torch.no_grad():
+        middle = model(ids, output_hidden_states=True).hidden_states[1][0]
+        static = model.get_input_embeddings()(ids[0, 1:-1]).mean(dim=0)
+    encoder = Encoder.resolve(str(encoders["bert"]))
+    texts = ["the [[zq]] of the blood", "the zq of [[the]] blood"]
+    expected = [torch.cat([middle[at].mean(dim=0), middle.mean(dim=0)]) for at in ([2, 3], [5])]
+    marked = Embedder(encoder, "mean", CPU, [0.5], marked=True)(texts)
+    assert marked == pytest.approx(np.stack(expected), abs=1e-5)
+    plain = Embedder(encoder, "mean", CPU, [0])(["the zq of the blood"])
+    assert plain[0] == pytest.approx(static.numpy(), abs=1e-6)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN in this torch")
+@pytest.mark.parametrize("bias", [True, False])
+def test_onednn_layers_give_the_same_values_and_gradients(bias):
+    plain, quick = torch.nn.Linear(40, 24, bias), OneDnnLinear(40, 24, bias)
+    quick.load_state_dict(plain.state_dict())
+    rows, results = torch.randn(5, 3, 40).transpose(0, 1).requires_grad_(), []
+    for layer in (plain, quick):
+        output = layer(rows)
+        results.append(
+            [output, *torch.autograd.grad(output.sin().sum(), [rows, *layer.parameters()])]
+        )
+    torch.testing.assert_close(*results)

@@ -21,7 +21,9 @@ TITLES = ["Do well-fed ducks sneeze?", "Cats", "Renal outcomes: a study of patie
 def test_feature_values_add_up_to_the_output(trained, name):
     model = iggy.load(trained(f"model={name}"), "cpu")
     explained = explain_features(model, model.encode(TITLES))
-    assert explained.base + explained.values.sum(1) == pytest.approx(model.logits(TITLES), abs=1e-3)
+    assert explained.base + explained.values.sum(1) == pytest.approx(
+        model.outputs(TITLES), abs=1e-3
+    )
     assert explained.base == pytest.approx(model.run(model.background).mean(), abs=1e-4)
     assert np.abs(explained.values).max() > 1e-4
 
@@ -39,14 +41,14 @@ def test_only_what_the_network_reads_gets_credit(trained):
 def test_word_values_add_up_to_the_output(trained, name):
     model = iggy.load(trained(f"model={name}"), "cpu")
     totals = [words.base + words.values.sum() for words in explain_words(model, TITLES, 1)]
-    assert totals == pytest.approx(model.logits(TITLES), abs=1e-4)
+    assert totals == pytest.approx(model.outputs(TITLES), abs=1e-4)
 
 
 def test_word_values_approach_the_exact_shapley_values(trained):
     model, words = iggy.load(trained("model=bert"), "cpu"), ["the", "cat", "of", "energy"]
 
     def worth(kept):
-        return model.logits([" ".join(word for word in words if word in kept)])[0]
+        return model.outputs([" ".join(word for word in words if word in kept)])[0]
 
     exact = [
         sum(

@@ -61,3 +61,25 @@ def test_feature_analysis_draws_every_feature(cli, tiny, open_alone):
     assert page.locator("svg.histogram").count() == 127
     assert page.locator("img").count() == 2
     assert len(Path("a_files/features.csv").read_text().splitlines()) == 128
+
+
+def test_ranking_searches_links_and_keeps_markup_as_text(cli, trained, open_alone):
+    rows = [
+        ["title", "url", "doi"],
+        ["<script>document.title='ran'</script> <img src=x> cats", "javascript:alert(1)", ""],
+        ["Do café ducks sneeze at noon?", 'https://example.org/"onclick="x', ""],
+        ["Sepsis", "", "10.1234/a<b>#c"],
+    ]
+    Path("t.tsv").write_text("\n".join(map("\t".join, rows)))
+    cli("rank", "t.tsv", "--model", trained("model=iggy"), "-o", "r.html").succeeded()
+    page = open_alone("r.html")
+    assert (page.title(), page.locator("img, [onclick]").count()) == ("The quirkiest papers", 0)
+    assert set(page.locator(".title").all_text_contents()) == {row[0] for row in rows[1:]}
+    links = page.eval_on_selector_all("a.title", "all => all.map(a => a.getAttribute('href'))")
+    assert set(links) == {rows[2][1], "https://doi.org/10.1234/a%3Cb%3E%23c"}
+    assert page.locator(".title .word").count() > 0
+    page.fill("#search", "sneeze CAFE")
+    assert page.locator("#papers > li:visible .title").all_text_contents() == [rows[2][0]]
+    page.fill("#search", "")
+    page.check("#hide-flagged")
+    assert page.inner_text("#count") == "2 of 3 shown"

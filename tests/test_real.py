@@ -1,5 +1,7 @@
 """On the public data and the hub's models: `scripts/test -m real`."""
 
+import json
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 import iggy
 from iggy.cli.features import configured_supplies
+from iggy.data.item_splits import split_items
+from iggy.data.records import read_bibliography
 from iggy.data.splits import Splitter
 from iggy.encoders.encoder import Encoder
 from iggy.encoders.surprisal import CausalSurprisal, MaskedSurprisal
@@ -91,3 +95,31 @@ def test_quickstart_model_on_a_machine_with_empty_caches(hub, cli, tmp_path, mon
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     assert iggy.load(moved).score(tested.data.titles) == pytest.approx(tested.scores, abs=1e-4)
     shutil.rmtree(tmp_path / "hub")
+
+
+def test_the_humour_data_and_the_authors_split(mirror):
+    data = configured_supplies(["data=humour"]).preferences()
+    assert (len(data), len(data.answers.decisive()), data.puns.sum()) == (4030, 113_638, 2878)
+    assert data.answers.counting_scores(4030) == pytest.approx(data.gold, abs=6e-4)
+    assert len(data.answers.among(split_items(4030, 41).train).decisive()) == 41_028
+    assert roc_auc_score(data.puns, data.gold) == pytest.approx(0.828, abs=1e-3)
+
+
+def test_the_metaphors_match_their_sentences(mirror):
+    assert len(configured_supplies(["data=metaphor_simulated"]).preferences()) == 15_038
+
+
+def test_gppl_reaches_the_papers_task_1(mirror, cli):
+    cli("train", "experiment=task1", "model.exact_up_to=0", "hydra.run.dir=run").succeeded()
+    assert Run.open(Path("run")).metrics["spearman"] >= 0.917
+
+
+def test_real_exports():
+    folder = Path(os.environ.get("IGGY_EXPORTS", "missing"))
+    if not (folder / "expected.json").is_file():
+        pytest.skip("IGGY_EXPORTS is not set")
+    for expected in json.loads((folder / "expected.json").read_bytes()):
+        titles = [one.title for one in read_bibliography([folder / expected["file"]]).records]
+        assert len(titles) == expected["records"], expected["file"]
+        ends = [titles[0], titles[-1]] if titles else [None, None]
+        assert ends == [expected["first_title"], expected["last_title"]]

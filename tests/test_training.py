@@ -127,7 +127,8 @@ def test_tensorboard_logs(trained):
 def test_own_table_with_other_columns_and_some_odd_titles(cli, tiny):
     rows = [{"Headline": r["title"], "LOL": ["no", "Yes"][int(r["label"])]} for r in sample_rows()]
     write_rows(
-        "mine.csv", [*rows, {"Headline": " ", "LOL": "no"}, {"Headline": "ha " * 200, "LOL": "true"}]
+        "mine.csv",
+        [*rows, {"Headline": " ", "LOL": "no"}, {"Headline": "ha " * 200, "LOL": "true"}],
     )
     options = [
         "data=file",
@@ -213,7 +214,7 @@ def test_checkpoints_are_dropped_when_a_resource_changes(cli, tiny, monkeypatch)
     options = ["train", *tiny, "resources.jokes=jokes.txt", "model.epochs=1"]
     Path("jokes.txt").write_text("a duck walks into a bar\n")
     with monkeypatch.context() as patch:
-        patch.setattr("iggy.training.run.save_model", interrupt)
+        patch.setattr("iggy.training.workspace.save_model", interrupt)
         assert cli(*options, RUN).status == 130
     Path("jokes.txt").write_text("the effect of the cell on energy\n")
     assert "starts afresh" in cli("train", "resume=run").succeeded().err

@@ -3,3 +3,4 @@ name: paper
 general: google-bert/bert-base-uncased
 science: allenai/scibert_scivocab_uncased
 causal: openai-community/gpt2
+sentence: sentence-transformers/all-mpnet-base-v2  # in neither paper

@@ -3,3 +3,4 @@ name: small
 general: distilbert/distilbert-base-uncased
 science: distilbert/distilbert-base-uncased
 causal: distilbert/distilgpt2
+sentence: sentence-transformers/all-MiniLM-L6-v2

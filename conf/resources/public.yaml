@@ -6,3 +6,8 @@ toxic_comments: public
 age_of_acquisition: public
 humor_norms: public
 pos_tagger: public
+humour_pairs: public
+metaphor_novelty: public
+metaphor_crowd: public
+bigram_counts: public
+wordnet: public

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import typer
 
-from iggy.cli import analyse, compare, evaluate, explain, features, score
+from iggy.cli import analyse, compare, evaluate, explain, features, prefer, rank, score
 from iggy.cli.failures import plain_errors
 
 # These take Hydra's options, not flags, and so parse their own arguments.
@@ -35,7 +35,15 @@ def _add_hydra_command(name: str, module: str, summary: str) -> None:
 
 for _name, (_module, _summary) in _HYDRA_COMMANDS.items():
     _add_hydra_command(_name, _module, _summary)
-for _command in (score.score, features.features, explain.explain, analyse.analyse, compare.compare):
+for _command in (
+    rank.rank,
+    score.score,
+    features.features,
+    explain.explain,
+    analyse.analyse,
+    compare.compare,
+    prefer.prefer,
+):
     app.command()(_command)
 app.add_typer(evaluate.app, name="evaluate")
 

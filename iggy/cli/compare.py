@@ -18,12 +18,15 @@ class Style(StrEnum):
 def compare(
     folders: Annotated[list[Path], typer.Argument(help="Run folders, or folders of them.")],
     style: Annotated[Style, typer.Option("--format", help="For stdout.")] = Style.TERMINAL,
-    output: Annotated[Path | None, typer.Option("-o", "--output", help=".md or .csv")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help=".md, .csv, or .html with the GPPL paper's plots"),
+    ] = None,
     against: Annotated[
         str | None, typer.Option(help="The model to test the others against; else the best.")
     ] = None,
 ) -> None:
-    """Put runs and sweeps in one table, beside the paper's figures."""
+    """Put runs and sweeps in one table, beside the papers' figures."""
     from iggy.formats.delimited import format_csv
     from iggy.inference.run_folder import PREDICTIONS
     from iggy.inference.run_groups import find_runs, group_runs
@@ -32,13 +35,23 @@ def compare(
     from iggy.storage.atomic import write_text
 
     runs = find_runs(folders)
-    check_output(output, [".md", ".csv"], [run.folder / PREDICTIONS for run in runs])
-    grids = comparison_grids(group_runs(runs), against)
+    check_output(output, [".md", ".csv", ".html"], [run.folder / PREDICTIONS for run in runs])
+    groups = group_runs(runs)
+    grids = comparison_grids(groups, against)
     texts = {
         Style.MARKDOWN: "\n".join(map(markdown, grids)),
         Style.CSV: format_csv(*one_table(grids)),
     }
-    if output:
+    if output and output.suffix.lower() == ".html":
+        from iggy.reports.page import Page, Section, write_page
+        from iggy.reports.preference_tasks import task_sections
+
+        tasks = task_sections([group for group in groups if group.runs[0].is_preference])
+        stand_ins = dict.fromkeys(note for run in runs for note in run.metrics["stand_ins"])
+        sections = [*tasks, Section("All runs", blocks=grids)]
+        notices = [f"Stand-in: {note}" for note in stand_ins]
+        write_page(Page("Runs compared", f"{len(runs)} run(s).", sections, notices), output)
+    elif output:
         write_text(output, texts[Style.CSV if output.suffix.lower() == ".csv" else Style.MARKDOWN])
     if style == Style.TERMINAL:
         print_grids(grids)

@@ -32,7 +32,7 @@ app = typer.Typer(
 @app.command("model")
 def evaluate_model(
     file: Annotated[Path, typer.Argument(help="A table of titles and labels.")],
-    model: Model,
+    model: Model = "best",
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", help="Each title's score: .csv, .jsonl, .parquet"),
@@ -47,13 +47,15 @@ def evaluate_model(
     from iggy.evaluation.classification import METRICS, metrics_by_group, predict
     from iggy.formats.reading import read_table
     from iggy.formats.writing import WRITERS, write_table
+    from iggy.inference.scorer import report_truncation
     from iggy.reports.grid import Grid, print_grids
 
     check_output(output, list(WRITERS), [file])
     columns = Columns(column, label_column)
     data = LabelledTitles.from_table(read_table(file, columns.names), columns)
     classifier = iggy.load(model, device)
-    trained, scores = classifier.provenance, classifier.score(data.titles)
+    report_truncation(data.titles, classifier.text_mode)
+    trained, scores = classifier.provenance, classifier.to_chances(classifier.outputs(data.titles))
     if trained["data"]["sha256"] == data.sha256:
         log.warning("The model was trained on this very data, so these figures flatter it.")
     if output:

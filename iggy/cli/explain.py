@@ -22,11 +22,11 @@ log = logging.getLogger(__name__)
 
 
 def explain(
-    model: Model,
     output: Report,
     file: Annotated[
         Path | None, typer.Argument(help="Titles, labelled or not. Default: the run's test rows.")
     ] = None,
+    model: Model = "best",
     title: Annotated[
         str | None, typer.Option(help="The title for the waterfall, or a part of it.")
     ] = None,
@@ -40,7 +40,7 @@ def explain(
 ) -> None:
     """Write a SHAP report: one HTML page, with its plots and values beside it."""
     from iggy.data.labelled import Columns
-    from iggy.inference.classifier import report_truncation
+    from iggy.inference.scorer import report_truncation
 
     check_output(output, [".html"], [file])
     classifier = iggy.load(model, device)
@@ -50,9 +50,9 @@ def explain(
         titles, labels = _from_file(file, Columns(column, label_column))
         source = f"the {len(titles)} titles of {file.name}"
     else:
-        titles, labels = _from_run(model)
-        source = f"its {len(titles)} test rows"
-        if trained["split"] == "cv":
+        titles, labels = _from_run(Path(model).expanduser())
+        source = f"its {len(titles)} {'test rows' if trained.get('held_out', True) else 'items'}"
+        if trained.get("split") == "cv":
             source = f"all {len(titles)} rows"
             notices.append(
                 "After split=cv the saved model is a last fit on all rows. It has seen these "
@@ -67,7 +67,9 @@ def explain(
     from iggy.reports.page import write_page
 
     explained = explanation.explain(classifier, titles, labels, chosen, words, permutations)
-    options = ", ".join(f"{k}={trained[k]}" for k in ("split", "text", "features") if trained[k])
+    options = ", ".join(
+        f"{k}={trained[k]}" for k in ("split", "text", "features") if trained.get(k)
+    )
     subtitle = f"Trained on {trained['data']['name']} ({options}), and explained on {source}."
     page = explanation_page(explained, trained["model"], subtitle, notices)
     write_page(page, output)
@@ -87,7 +89,7 @@ def _from_file(file: Path, columns: Columns) -> tuple[list[str], np.ndarray | No
     return list(titles_of(table, columns).values()), None
 
 
-def _from_run(model: Path) -> tuple[list[str], np.ndarray]:
+def _from_run(model: Path) -> tuple[list[str], np.ndarray | None]:
     from iggy.inference.folder import MANIFEST
     from iggy.inference.run_folder import METRICS, Run
 
@@ -95,8 +97,11 @@ def _from_run(model: Path) -> tuple[list[str], np.ndarray]:
     # A model folder may have been moved next to some other run's results.
     if not (folder / METRICS).is_file() or (folder != model and model.resolve().name != "model"):
         raise IggyError(f"{model} is not in a run folder, so it has no test rows. Give a FILE.")
-    tested = Run.open(folder).predictions.data
-    return tested.titles, tested.labels
+    run = Run.open(folder)
+    if run.is_preference:
+        parts = zip(run.items.texts, run.items.parts, strict=True)
+        return [text for text, part in parts if part == "test"] or run.items.texts, None
+    return run.predictions.data.titles, run.predictions.data.labels
 
 
 def _find(wanted: str, titles: list[str]) -> int:

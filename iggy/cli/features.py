@@ -55,7 +55,7 @@ def feature_matrix(
 ) -> tuple[list[str], np.ndarray]:
     """The same values as a model trained with these options on `labelled` would read."""
     from iggy.encoders.device import choose_device
-    from iggy.inference.classifier import report_truncation
+    from iggy.inference.scorer import report_truncation
     from iggy.text.normalise import normalise
     from iggy.training.feature_setup import build_extractor
 

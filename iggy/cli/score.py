@@ -16,12 +16,12 @@ log = logging.getLogger(__name__)
 
 
 def score(
-    model: Model,
     texts: Annotated[list[str] | None, typer.Argument(help="Or one a line on stdin.")] = None,
+    model: Model = "best",
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
     device: Device = "auto",
 ) -> None:
-    """Print each text's probability of being funny."""
+    """Print each text's probability of being funny, or its score under a preference model."""
     from iggy.reports.grid import printable
     from iggy.text.normalise import is_empty
 
@@ -32,11 +32,17 @@ def score(
     kept = [text for text in given if not is_empty(text)]
     if len(kept) < len(given):
         log.warning("Skipped %d empty text(s).", len(given) - len(kept))
-    for note in classifier.provenance["stand_ins"]:
-        log.warning("Stand-in: %s", note)
-    for text, value in zip(kept, classifier.score(kept), strict=True):
-        line = {"text": text, "score": float(value)}
-        print(json.dumps(line) if as_json else f"{value:.4f}\t{printable(text)}")
+    scores = classifier.score(kept)
+    percentiles = classifier.percentiles(scores)
+    for at, text in enumerate(kept):
+        line = {"text": text, "score": float(scores[at])}
+        shown = f"{scores[at]:.4f}"
+        if percentiles is not None:
+            line["percentile"] = float(percentiles[at])
+            shown += f"\tpercentile {percentiles[at]:.2f}"
+        print(json.dumps(line) if as_json else f"{shown}\t{printable(text)}", flush=True)
+    for note in classifier.notes():
+        log.info("%s", note)
 
 
 def _lines(text: str) -> list[str]:

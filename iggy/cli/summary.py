@@ -5,14 +5,30 @@ from pathlib import Path
 from typing import Any
 
 from iggy.evaluation.classification import METRICS
-from iggy.inference.classifier import Classifier
+from iggy.inference.scorer import Scorer
+from iggy.reports.grid import show_cell
 
 REAL_DATA_COMMAND = "python -m iggy.train model=scibert_f"
 
 
 def run_summary(
-    metrics: dict[str, Any], folder: Path, model: Classifier | None, examples: Sequence[str]
+    metrics: dict[str, Any], folder: Path, model: Scorer | None, examples: Sequence[str]
 ) -> str:
+    is_preference = metrics["task"] == "preference"
+    lines = _preference_lines(metrics) if is_preference else _classification_lines(metrics)
+    lines += [f"Stand-in: {note}" for note in metrics["stand_ins"]]
+    if model and examples:
+        scored = zip(model.score(examples), examples, strict=True)
+        lines += ["", *(f"  {score:.3f}  {title}" for score, title in scored), ""]
+    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    lines.append(f"Run folder: {shown}")
+    if metrics["data"]["name"] == "sample":
+        lines.append(f"For the real data, run: {REAL_DATA_COMMAND}")
+        lines.append("(Add encoders=modern where the hub does not serve SciBERT.)")
+    return "\n".join(lines)
+
+
+def _classification_lines(metrics: dict[str, Any]) -> list[str]:
     data, folds = metrics["data"], metrics["folds"]
     options = " ".join(f"{k}={metrics[k]}" for k in ("split", "text", "features") if metrics[k])
     tested = f"{folds[0]['rows']['test']} test rows"
@@ -24,16 +40,24 @@ def run_summary(
         lines.append(
             f"Empty titles skipped: {data['empty_titles']}. Truncated: {data['truncated_titles']}."
         )
-    lines += [f"Stand-in: {note}" for note in metrics["stand_ins"]]
-    if model and examples:
-        scored = zip(model.score(examples), examples, strict=True)
-        lines += ["", *(f"  {score:.3f}  {title}" for score, title in scored), ""]
-    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-    lines.append(f"Run folder: {shown}")
-    if data["name"] == "sample":
-        lines.append(f"For the real data, run: {REAL_DATA_COMMAND}")
-        lines.append("(Add encoders=modern where the hub does not serve SciBERT.)")
-    return "\n".join(lines)
+    return lines
+
+
+def _preference_lines(metrics: dict[str, Any]) -> list[str]:
+    data, training, sizes = metrics["data"], metrics["training"], metrics["folds"][0]["rows"]
+    correlations = {"training": training["spearman"]}
+    if metrics["held_out"]:
+        held_out = {"test": metrics["spearman"], "validation": metrics["validation"]["spearman"]}
+        correlations = held_out | correlations
+    shown = [
+        f"{show_cell(value)} on {sizes[part.removesuffix('ing')]} {part} items"
+        for part, value in correlations.items()
+    ]
+    return [
+        f"{metrics['model']} on {data['name']} ({data['rows']} items; {training['answers']} "
+        f"training answers; features: {', '.join(metrics['blocks']) or 'none'})",
+        f"Spearman: {', '.join(shown)}",
+    ]
 
 
 def figures_line(metrics: dict[str, Any]) -> str:

@@ -14,4 +14,4 @@ def read_hub_table(path: str, subset: str | None, split: str, revision: str | No
             f"Cannot load the data set {path} ({first_line(error)}). Check data.path, "
             "data.subset and data.split, or give a table with data=file."
         ) from error
-    return Table.from_records(path, rows.to_list())
+    return Table.from_export(path, list(enumerate(rows.to_list(), start=1)), unit="row")

@@ -46,7 +46,9 @@ def titles_of(table: Table, columns: Columns) -> dict[int, str]:
     titles = {row: from_text_cell(cell).strip() for row, cell in enumerate(cells)}
     if empty := [row for row, title in titles.items() if is_empty(title)]:
         shown = ", ".join(str(table.rows[row][0]) for row in empty[:5]) + ", ..." * (len(empty) > 5)
-        log.warning("%s: skipped %d empty title(s), on line %s.", table.source, len(empty), shown)
+        log.warning(
+            "%s: skipped %d empty title(s), on %s %s.", table.source, len(empty), table.unit, shown
+        )
     if len(empty) == len(titles):
         raise IggyError(f"{table.source} has no titles.")
     skipped = set(empty)

@@ -1,5 +1,7 @@
 """One vector per text from a frozen encoder."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -11,6 +13,8 @@ from iggy.encoders.batching import batches_by_length, model_inputs, pad, token_b
 from iggy.encoders.encoder import Encoder
 from iggy.encoders.loading import MAX_TOKENS, Tokenizer, load_model
 from iggy.storage.values import cached_values
+from iggy.text.marking import unmark
+from iggy.text.words import Span
 
 Pooling = Literal["cls", "mean"]
 
@@ -24,15 +28,30 @@ def pool(hidden: torch.Tensor, attention_mask: torch.Tensor, pooling: Pooling) -
 
 
 class Embedder:
-    """Vectors come from the cache; the encoder is loaded only if one is missing."""
+    """Vectors come from the cache; the encoder is loaded only if one is missing.
 
-    def __init__(self, encoder: Encoder, pooling: Pooling, device: torch.device) -> None:
+    A depth of 1 is the last layer, and 0 the input embeddings, which are static word vectors.
+    Several depths give their vectors side by side. With `marked`, the vector of a text's [[word]]
+    comes before that of its sentence.
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        pooling: Pooling,
+        device: torch.device,
+        depths: Sequence[float] = (1.0,),
+        marked: bool = False,
+    ) -> None:
         self.encoder, self.pooling, self.device = encoder, pooling, device
+        self.depths, self.marked = [float(depth) for depth in depths], marked
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         producer = ["embedding", 1, self.encoder.revision, self.pooling, MAX_TOKENS]
+        if self.depths != [1] or self.marked:
+            producer += [self.depths, self.marked]
         label = f"Vectors from {self.encoder.name}"
-        return np.stack(cached_values(texts, producer, self._compute, label, chunk_size=512))
+        return np.stack(cached_values(texts, producer, self._compute, label, chunk_size=1024))
 
     @cached_property
     def _parts(self) -> tuple[Tokenizer, Any]:
@@ -40,11 +59,36 @@ class Embedder:
 
     @torch.inference_mode()
     def _compute(self, texts: Sequence[str]) -> list[np.ndarray]:
-        tokenizer, model = self._parts
-        ids = tokenizer(texts)["input_ids"]
-        vectors: dict[int, np.ndarray] = {}
+        items: dict[str, list[tuple[int, Span]]] = defaultdict(list)  # A sentence is read once.
+        for row, text in enumerate(texts):
+            sentence, span = unmark(text) if self.marked else (text, (0, 0))
+            items[sentence].append((row, span))
+        sentences, vectors = list(items), {}
+        encoded = self._parts[0](sentences, special_tokens=any(self.depths))
+        ids = encoded["input_ids"]
         for batch in batches_by_length([len(row) for row in ids], token_budget(self.device)):
             inputs = model_inputs(torch.from_numpy(pad([ids[i] for i in batch])).to(self.device))
-            pooled = pool(model(**inputs).last_hidden_state, inputs["attention_mask"], self.pooling)
-            vectors.update(zip(batch, pooled.cpu().numpy(), strict=True))
-        return [vectors[index] for index in range(len(texts))]
+            hidden = self._hidden(inputs)
+            pooled = pool(hidden, inputs["attention_mask"], self.pooling).cpu()
+            for place, at in enumerate(batch):
+                for row, span in items[sentences[at]]:
+                    vectors[row] = pooled[place]
+                    if self.marked:
+                        word = _mean_over(span, encoded["offset_mapping"][at], hidden[place])
+                        vectors[row] = torch.cat([word.cpu(), pooled[place]])
+        return [vectors[row].numpy() for row in range(len(texts))]
+
+    def _hidden(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+        """(texts, tokens, depths * width)"""
+        model = self._parts[1]
+        layers = [model.get_input_embeddings()(inputs["input_ids"])]
+        if any(self.depths):
+            output = model(**inputs, output_hidden_states=True)
+            layers += [*output.hidden_states[1:-1], output.last_hidden_state]
+        chosen = (math.ceil(round(depth * (len(layers) - 1), 6)) for depth in self.depths)
+        return torch.cat([layers[layer] for layer in chosen], dim=-1)
+
+
+def _mean_over(span: Span, offsets: Sequence[Span], hidden: torch.Tensor) -> torch.Tensor:
+    pieces = [at for at, (start, end) in enumerate(offsets) if start < span[1] and end > span[0]]
+    return hidden[pieces].sum(dim=0) / max(1, len(pieces))

@@ -10,6 +10,7 @@ import transformers
 from safetensors import SafetensorError
 
 from iggy.encoders.encoder import Encoder
+from iggy.encoders.onednn import use_onednn
 from iggy.errors import IggyError, first_line
 from iggy.storage.artifacts import cached_artifact
 
@@ -60,6 +61,7 @@ def load_model(encoder: Encoder, head: Head, device: torch.device) -> Any:
         part = "all its weights" if head == "none" else f"a trained {head} language-model head"
         raise IggyError(f"The encoder {encoder.name} does not have {part} (no {missing[0]}).")
     model.config.use_cache = False
+    use_onednn(model)
     return model.to(device).eval()
 
 

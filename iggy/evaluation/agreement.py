@@ -21,15 +21,24 @@ def mean_pairwise_spearman(ratings: np.ndarray) -> float | None:
 
 
 def ordinal_alpha(ratings: np.ndarray) -> float | None:
-    """Krippendorff's alpha for ordinal values: 1 - observed / expected disagreement."""
     values = np.unique(ratings[~np.isnan(ratings)])
-    counts = (ratings[:, :, None] == values).sum(axis=1)  # (items, values)
+    counts = (ratings[:, :, None] == values).sum(axis=1)
+    totals = counts[counts.sum(axis=1) > 1].sum(axis=0)
+    midranks = np.cumsum(totals) - totals / 2
+    return _alpha(counts, (midranks[:, None] - midranks) ** 2)
+
+
+def nominal_alpha(counts: np.ndarray) -> float | None:
+    """`counts` is (items, values): how many raters gave each item each value."""
+    return _alpha(counts, 1 - np.eye(counts.shape[1]))
+
+
+def _alpha(counts: np.ndarray, distance: np.ndarray) -> float | None:
+    """Krippendorff's alpha: 1 - observed / expected disagreement."""
     counts = counts[counts.sum(axis=1) > 1]
     totals = counts.sum(axis=0)
     if np.count_nonzero(totals) < 2:
         return None
-    midranks = np.cumsum(totals) - totals / 2
-    distance = (midranks[:, None] - midranks) ** 2
     coincidences = counts.T @ (counts / (counts.sum(axis=1, keepdims=True) - 1))
     expected = np.outer(totals, totals) / (totals.sum() - 1)
     return float(1 - (coincidences * distance).sum() / (expected * distance).sum())

@@ -1,6 +1,6 @@
-"""The figures that Shani, Borenstein and Shahaf (2021) report, on text as typed."""
+"""The figures that Shani, Borenstein and Shahaf (2021) and Simpson et al. (2019) report."""
 
-# Accuracy in Table 2 (5 folds) and Table 3 (the winners).
+# Accuracy on text as typed, in Table 2 (5 folds) and Table 3 (the winners).
 _ACCURACY = {
     "iggy": (0.897, 0.884),
     "scibert": (0.910, 0.882),
@@ -27,6 +27,39 @@ TABLE_1 = {
     "funniness_mean": 1.7e-5,
     "science_2gram_x_funny_mean": 3.2e-27,
 }
+
+# Simpson et al., by data set: Tables 3 to 5, and the text of section 5.2.
+PREFERENCE_FIGURES: dict[str, dict[str, float]] = {
+    "humour": {
+        "rows": 4030, "pairs": 28_210, "pairs_per_item": 14, "answers_per_pair": 5,
+        "1": 0.81, "2": 0.92, "3": 0.97, "4": 0.99,
+        "spearman": 0.917, "spearman_without_ties": 0.951,
+        "opponent_spearman": 0.21, "opponent_pearson": 0.21,
+        "pun_auroc": 0.8, "gold_pun_auroc": 0.8,
+    },
+    "metaphor": {
+        "rows": 15_181, "pairs": 65_323, "pairs_per_item": 8.6, "answers_per_pair": 1.55,
+        "spearman": 0.736, "spearman_without_ties": 0.737,
+        "opponent_spearman": 0.22, "opponent_pearson": 0.22,
+    },
+}  # fmt: skip
+
+# Its Table 6, for humour and metaphor, by the features that join the word vectors.
+_TABLE_6 = {
+    "": (0.531, 0.551),
+    "frequency polysemy": (0.552, 0.540),
+    "bigrams frequency": (0.561, 0.562),
+    "bigrams polysemy": (0.537, 0.523),
+    "bigrams frequency polysemy": (0.542, 0.516),
+}
+
+
+def published_spearman(data: str, linguistic: list[str] | None) -> float | None:
+    """On unseen items. For features that are not the paper's (None), its best figure."""
+    key = "bigrams frequency" if linguistic is None else " ".join(sorted(linguistic))
+    if data not in PREFERENCE_FIGURES or key not in _TABLE_6:
+        return None
+    return _TABLE_6[key][data == "metaphor"]
 
 
 def published_accuracy(model: str, split: str) -> float | None:

@@ -30,6 +30,25 @@ def paired_p_value(first: np.ndarray, second: np.ndarray) -> float:
     return float(result.pvalue)
 
 
+def spearman_interval(rho: float, items: int) -> tuple[float, float]:
+    """95%, by Fisher's z with Bonett and Wright's (2000) variance."""
+    if items < 4 or abs(rho) > 1 - 1e-12:
+        return -1.0, 1.0
+    half = stats.norm.ppf(0.975) * np.sqrt((1 + rho**2 / 2) / (items - 3))
+    return float(np.tanh(np.arctanh(rho) - half)), float(np.tanh(np.arctanh(rho) + half))
+
+
+def correlation_p_value(gold: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+    """Two-sided sign-flip test that two models' ranks follow the gold ranks equally well.
+
+    Scores are (runs, items). Spearman's rho is a mean over items of products of standardised
+    ranks, so each item has a part in the difference.
+    """
+    truth = stats.zscore(stats.rankdata(gold))
+    parts = (stats.zscore(stats.rankdata(s, axis=1), axis=1).mean(axis=0) for s in (first, second))
+    return paired_p_value(*(truth * part for part in parts))
+
+
 def holm(p_values: np.ndarray) -> np.ndarray:
     """Holm's correction, which bounds the chance of any false finding under any dependence."""
     order = np.argsort(p_values)

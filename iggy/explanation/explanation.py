@@ -4,30 +4,27 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 import numpy as np
-from scipy.special import expit
 
-from iggy.evaluation.classification import predict
 from iggy.explanation.features import FeatureValues, explain_features, has_features
 from iggy.explanation.words import WordValues, explain_words
-from iggy.inference.classifier import Classifier
+from iggy.inference.scorer import Scorer
 
 
 @dataclass(frozen=True)
 class Explanation:
     titles: list[str]
     labels: np.ndarray | None
-    logits: np.ndarray
+    outputs: np.ndarray  # What the values add up to.
+    unit: str
+    scores: np.ndarray
+    chances: np.ndarray
     features: FeatureValues | None
     words: dict[int, WordValues]  # By row.
     chosen: int  # The row to show on its own.
 
-    @property
-    def scores(self) -> np.ndarray:
-        return expit(self.logits)
-
 
 def explain(
-    model: Classifier,
+    model: Scorer,
     titles: list[str],
     labels: np.ndarray | None,
     chosen: int | None,
@@ -35,21 +32,29 @@ def explain(
     permutations: int,
 ) -> Explanation:
     arrays = model.encode(titles)
-    logits = model.run(arrays)
-    order = _most_telling(logits, labels)
+    outputs = model.run(arrays)
+    order = _most_telling(outputs, labels)
     chosen = order[0] if chosen is None else chosen
     rows = list(dict.fromkeys([chosen, *order]))[:shaded]
     features = explain_features(model, arrays) if has_features(model) else None
     words = explain_words(model, [titles[row] for row in rows], permutations)
     return Explanation(
-        titles, labels, logits, features, dict(zip(rows, words, strict=True)), chosen
+        titles=titles,
+        labels=labels,
+        outputs=outputs,
+        unit=model.unit,
+        scores=model.to_scores(outputs),
+        chances=model.to_chances(outputs),
+        features=features,
+        words=dict(zip(rows, words, strict=True)),
+        chosen=chosen,
     )
 
 
-def _most_telling(logits: np.ndarray, labels: np.ndarray | None) -> list[int]:
+def _most_telling(outputs: np.ndarray, labels: np.ndarray | None) -> list[int]:
     """The most confident first, taking turns among the kinds of hit and miss."""
-    by_confidence = np.argsort(-np.abs(logits), kind="stable")
-    predicted = predict(expit(logits))
+    by_confidence = np.argsort(-np.abs(outputs), kind="stable")
+    predicted = (outputs >= 0).astype(int)
     truth = predicted if labels is None else labels
     kinds = [
         [int(row) for row in by_confidence if (predicted[row], truth[row]) == kind]

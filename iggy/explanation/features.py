@@ -1,4 +1,4 @@
-"""What each feature adds to a title's log-odds, by Deep SHAP against training rows."""
+"""What each feature adds to a title's output, against a background of training rows."""
 
 import inspect
 import warnings
@@ -11,8 +11,10 @@ from torch import nn
 
 from iggy.features.extractor import FeatureExtractor
 from iggy.features.table import FEATURES
-from iggy.inference.classifier import Arrays, Classifier
 from iggy.inference.inputs import CueInput
+from iggy.inference.item_inputs import BlockInput
+from iggy.inference.scorer import Arrays, Scorer
+from iggy.preference.gppl import GPPL
 
 ENCODER = "encoder"
 
@@ -26,12 +28,13 @@ class Term:
 
 @dataclass(frozen=True)
 class FeatureValues:
-    """base + values.sum(axis=1) is the model's log-odds."""
+    """base + values.sum(axis=1) is the model's output."""
 
     terms: list[Term]
     base: float
     values: np.ndarray  # (titles, terms)
     inputs: np.ndarray  # The features themselves. NaN for the encoder, which is no one number.
+    unit: str
 
     def by_family(self) -> dict[str, np.ndarray]:
         families = np.array([term.family for term in self.terms])
@@ -52,12 +55,14 @@ class _AsColumn(nn.Module):
         return self.network(*inputs).unsqueeze(-1)
 
 
-def has_features(model: Classifier) -> bool:
+def has_features(model: Scorer) -> bool:
     return bool(model.background)
 
 
-def explain_features(model: Classifier, arrays: Arrays) -> FeatureValues:
+def explain_features(model: Scorer, arrays: Arrays) -> FeatureValues:
     """`arrays` is `model.encode(titles)`. A frozen encoder's whole vector is one term."""
+    if isinstance(model.network, GPPL):
+        return _explain_blocks(model, model.network, arrays)
     names = list(inspect.signature(model.network.forward).parameters)
 
     def tensors(rows: Arrays) -> list[torch.Tensor]:
@@ -75,10 +80,30 @@ def explain_features(model: Classifier, arrays: Arrays) -> FeatureValues:
         terms.append(Term(ENCODER, "Encoder (its whole vector)", ENCODER))
         values = np.column_stack([values, parts[1].sum(axis=1)])
         inputs = np.column_stack([inputs, np.full(len(inputs), np.nan)])
-    return FeatureValues(terms, float(explainer.expected_value[0]), values, inputs)
+    return FeatureValues(terms, float(explainer.expected_value[0]), values, inputs, model.unit)
 
 
-def _terms(model: Classifier) -> list[Term]:
+@torch.inference_mode()
+def _explain_blocks(model: Scorer, network: GPPL, arrays: Arrays) -> FeatureValues:
+    """The output is a sum over blocks, so a block's exact value is its term less its usual one."""
+
+    def contributions(rows: Arrays) -> np.ndarray:
+        tensors = {name: torch.tensor(array, device=model.device) for name, array in rows.items()}
+        return network.contributions(**tensors).cpu().numpy()
+
+    source = model.inputs["vectors"]
+    assert isinstance(source, BlockInput)
+    terms = [Term(block.name, block.name, block.family) for block in source.blocks]
+    terms.append(Term("answers", "Its own answers, if it was compared", "answers"))
+    values = contributions(arrays) - contributions(model.background).mean(axis=0)
+    inputs, ends = np.full(values.shape, np.nan), np.cumsum(network.kernel.widths)
+    for at in np.flatnonzero(np.array(network.kernel.widths) == 1):
+        inputs[:, at] = arrays["vectors"][:, ends[at] - 1]
+    base = float(model.run(model.background).mean())
+    return FeatureValues(terms, base, values, inputs, model.unit)
+
+
+def _terms(model: Scorer) -> list[Term]:
     source = model.inputs.get("features") or model.inputs["cues"]
     if isinstance(source, CueInput):
         return [Term(name, name.replace("_", " ").capitalize(), "surface") for name in source.names]

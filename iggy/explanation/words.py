@@ -1,4 +1,4 @@
-"""What each word adds to a title's log-odds: Shapley values over leaving words out."""
+"""What each word adds to a title's score: Shapley values over leaving words out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shap
 
-from iggy.inference.classifier import Classifier
+from iggy.inference.scorer import Scorer
 from iggy.progress import progress_bar
 from iggy.text.normalise import normalise
 from iggy.text.words import Span, is_punctuation, word_spans
@@ -14,7 +14,7 @@ from iggy.text.words import Span, is_punctuation, word_spans
 
 @dataclass(frozen=True)
 class WordValues:
-    """base + values.sum() is the model's log-odds."""
+    """base + values.sum() is the model's output."""
 
     text: str  # As the model sees it.
     spans: list[Span]
@@ -27,11 +27,11 @@ class WordValues:
 
 
 def explain_words(
-    model: Classifier, titles: Sequence[str], permutations: int, seed: int = 0
+    model: Scorer, titles: Sequence[str], permutations: int, seed: int = 0
 ) -> list[WordValues]:
     """A title of n words is scored about 2n times for each permutation."""
-    # Features of no words at all are meaningless, so that case gets the usual title's log-odds.
-    base = float(model.run(model.background).mean() if model.background else model.logits([""])[0])
+    # Features of no words at all are meaningless, so that case gets the usual title's output.
+    base = float(model.run(model.background).mean() if model.background else model.outputs([""])[0])
     explained = []
     with progress_bar("Shading words", len(titles), "title") as bar:
         for title in titles:
@@ -52,20 +52,18 @@ def keep_words(text: str, spans: Sequence[Span], kept: Sequence[bool]) -> str:
     return "".join(pieces)
 
 
-def _explain(
-    model: Classifier, title: str, base: float, permutations: int, seed: int
-) -> WordValues:
+def _explain(model: Scorer, title: str, base: float, permutations: int, seed: int) -> WordValues:
     text = normalise(title, model.text_mode)
     spans = word_spans(text)
 
-    def log_odds(masks: np.ndarray) -> np.ndarray:
+    def output(masks: np.ndarray) -> np.ndarray:
         variants = [keep_words(text, spans, (mask > 0.5).tolist()) for mask in masks]
         distinct = sorted(set(variants) - {""})
-        known = {"": base, **dict(zip(distinct, model.logits(distinct), strict=True))}
+        known = {"": base, **dict(zip(distinct, model.outputs(distinct), strict=True))}
         return np.array([known[variant] for variant in variants])
 
     # SHAP's own text masker fails on one-word texts, so it sees a row of 0/1 switches.
-    explainer = shap.PermutationExplainer(log_odds, np.zeros((1, len(spans))), seed=seed)
+    explainer = shap.PermutationExplainer(output, np.zeros((1, len(spans))), seed=seed)
     evaluations = permutations * (2 * len(spans) + 1)
     result = explainer(
         np.ones((1, len(spans))), max_evals=evaluations, batch_size=evaluations, silent=True

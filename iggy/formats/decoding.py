@@ -2,6 +2,8 @@
 
 import codecs
 import logging
+import re
+from contextlib import suppress
 
 from iggy.errors import IggyError
 
@@ -13,6 +15,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["'](?!(?i:utf))([\w.-]+)""")
 
 
 def decode(content: bytes, source: str) -> str:
@@ -40,6 +43,9 @@ def _decode(content: bytes, source: str) -> str:
     try:
         return content.decode("utf-8")
     except UnicodeDecodeError:
+        if declared := _XML_ENCODING.match(content):
+            with suppress(LookupError):
+                return content.decode(declared[1].decode())
         # Guessing among code pages misreads short files; naming the one assumed is safer.
         if not content.decode("utf-8", errors="ignore").isascii():
             raise

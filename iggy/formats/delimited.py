@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from iggy.errors import IggyError
-from iggy.formats.table import Row, Table, header_index
+from iggy.formats.table import Broken, Row, Table, header_index
 from iggy.storage.atomic import write_text
 
 _DELIMITERS = ",\t;|"
@@ -30,44 +30,63 @@ def find_delimiter(text: str, names: Sequence[str]) -> str | None:
     return max(widths, key=widths.__getitem__, default=None)
 
 
+def looks_delimited(start: str, names: Sequence[str]) -> bool:
+    """A header with rows as wide under it. "Text, image and memory" alone could be a title."""
+    lines = [line for line in start.split("\n") if line.strip()]
+    if (delimiter := find_delimiter(start, names)) is None:
+        tabs = {line.strip().count("\t") for line in lines[:-1]}
+        return len(lines) > 2 and min(tabs) > 0
+    rows = _parse(start, delimiter, quoted=delimiter != "\t")[0]
+    if (at := header_index(rows, names)) is None:
+        return False
+    width, below = len(rows[at][1]), [len(cells) for _, cells in rows[at + 1 :]]
+    if width == 1:
+        return at == 0
+    return 2 * sum(count >= width for count in below) > len(below) or width > 3 or not (at or below)
+
+
 def parse_delimited(text: str, source: str, names: Sequence[str]) -> Table:
     first_line = text.lstrip().partition("\n")[0]
     delimiter = find_delimiter(text, names) or max(_DELIMITERS, key=first_line.count)
-    rows = parse_rows(_EXCEL_HINT.sub("\n", text), source, delimiter)
-    return Table.from_rows(source, rows, names)
+    text = _EXCEL_HINT.sub("\n", text)
+    # Many tab-separated exports do not quote at all, and Web of Science's never does.
+    rows, broken = _parse(text, delimiter, quoted=not first_line.startswith("PT\tAU\t"))
+    if broken and delimiter == "\t":
+        rows, broken = _parse(text, delimiter, quoted=False)
+    return Table.from_rows(source, rows, names, broken)
 
 
-def parse_rows(text: str, source: str, delimiter: str = ",") -> list[Row]:
-    """The rows that are not blank. A stray quote is an error: it would swallow other rows."""
-    try:
-        return _parse(text, source, delimiter, quoted=True)
-    except IggyError:
-        if delimiter != "\t":
-            raise
-        # Many tab-separated exports do not quote at all.
-        return _parse(text, source, delimiter, quoted=False)
-
-
-def _parse(text: str, source: str, delimiter: str, quoted: bool) -> list[Row]:
-    reader = csv.reader(
-        io.StringIO(re.sub(r'(?<=") +$', "", text, flags=re.MULTILINE)),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    rows, line = [], 1
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells):
-                rows.append((line, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise IggyError(
-            f"{source}, line {line}: broken quoting ({error}). Put double quotes around the "
-            "whole text, and write each one inside it twice."
-        ) from error
+def parse_rows(text: str, source: str) -> list[Row]:
+    """The rows of a CSV file that are not blank, whether or not it has a header."""
+    rows, broken = _parse(text, ",", quoted=True)
+    for line, reason in broken:
+        raise IggyError(f"{source}, line {line}: {reason}.")
     return rows
+
+
+def _parse(text: str, delimiter: str, quoted: bool) -> tuple[list[Row], list[Broken]]:
+    """A stray quote would swallow other rows, so reading starts again on the line after it."""
+    lines = io.StringIO(re.sub(r'(?<=") +$', "", text, flags=re.MULTILINE)).readlines()
+    rows, broken, line = [], [], 1
+    while line <= len(lines):
+        skipped = line - 1
+        reader = csv.reader(
+            map(lines.__getitem__, range(skipped, len(lines))),
+            delimiter=delimiter,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
+        try:
+            for cells in reader:
+                if any(cell.strip() for cell in cells):
+                    rows.append((line, cells))
+                line = skipped + reader.line_num + 1
+        except csv.Error as error:
+            fix = "Put double quotes around the whole text, and write each one inside it twice"
+            broken.append((line, f"broken quoting ({error}). {fix}"))
+            line += 1
+    return rows, broken
 
 
 def as_text_cell(text: str) -> str:

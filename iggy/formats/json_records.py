@@ -1,7 +1,8 @@
-"""JSON and JSON Lines."""
+"""JSON and JSON Lines, flat or as CSL, Crossref, OpenAlex, Semantic Scholar and arXiv nest it."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +10,44 @@ from iggy.errors import IggyError
 from iggy.formats.table import Table
 from iggy.storage.atomic import write_text
 
+_START = re.compile(r'\s*(?:\[\s*(?:[{\]]|"(?:[^"\\\n]|\\.)*"\s*[,\]])|\{\s*["}])')
+_WHOLE_LINE = re.compile(r"\s*\{.*\}\s*$")
+_WRAPPERS = (
+    "message", "items", "results", "data", "papers", "records", "references", "result",
+    "resultList", "hits", "hit", "response", "docs",
+)  # fmt: skip
+# Where nested layouts keep what a flat one has at its top.
+_NESTED = {
+    "year": [(name, "date-parts", 0, 0) for name in ("issued", "published", "created")]
+    + [("issued", "raw"), ("issued", "literal"), ("versions", 0, "created")],
+    "venue": [
+        ("primary_location", "source", "display_name"),
+        ("host_venue", "display_name"),
+        ("journal", "name"),
+    ],
+    "doi": [("externalIds", "DOI"), ("externalids", "DOI")],
+}
+
+
+def is_json(start: str) -> bool:
+    return bool(_START.match(start))
+
 
 def parse_json(text: str, source: str) -> Table:
-    """A list of objects, an object that holds one such list, or an object on each line."""
+    """A list of records, an object that wraps one, or either on each line."""
     try:
         content = json.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise IggyError(f"{source}, line {error.lineno}: broken JSON ({error.msg}).") from error
-        lines = enumerate(text.split("\n"), start=1)
-        content = [_parse_line(line, f"{source}, line {n}") for n, line in lines if line.strip()]
-    if isinstance(content, dict):
-        lists = [value for value in content.values() if value and _is_records(value)]
-        content = lists[0] if len(lists) == 1 and "title" not in content else [content]
-    if not _is_records(content):
-        raise IggyError(f"{source} should hold one JSON object per row.")
-    return Table.from_records(source, content)
+    except RecursionError as error:
+        raise IggyError(f"{source} is nested too deeply to read.") from error
+    except ValueError as error:
+        lines = [(n, line) for n, line in enumerate(text.split("\n"), start=1) if line.strip()]
+        if len(lines) > 1 and 2 * sum(bool(_WHOLE_LINE.match(line)) for _, line in lines) >= len(
+            lines
+        ):
+            return _parse_lines(lines, source)
+        line, reason = getattr(error, "lineno", 1), getattr(error, "msg", error)
+        raise IggyError(f"{source}, line {line}: broken JSON ({reason}).") from error
+    return _table(source, list(enumerate(_unwrap(content), start=1)), [], "record")
 
 
 def write_json_lines(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -32,12 +55,83 @@ def write_json_lines(path: Path, header: Sequence[str], rows: Sequence[Sequence[
     write_text(path, "".join(f"{line}\n" for line in lines))
 
 
-def _parse_line(line: str, place: str) -> Any:
+def _parse_lines(lines: list[tuple[int, str]], source: str) -> Table:
+    records, broken = [], []
+    for number, line in lines:
+        try:
+            records += [(number, record) for record in _unwrap(json.loads(line))]
+        except (ValueError, RecursionError) as error:
+            broken.append((number, f"broken JSON ({getattr(error, 'msg', 'too large or deep')})"))
+    return _table(source, records, broken, "line")
+
+
+def _table(
+    source: str, found: list[tuple[int, Any]], broken: list[tuple[int, str]], unit: str
+) -> Table:
+    records = [(at, flatten(record)) for at, record in found if isinstance(record, dict)]
+    others = [(at, "not a JSON object") for at, record in found if not isinstance(record, dict)]
+    return Table.from_export(source, records, sorted(broken + others), unit)
+
+
+def _unwrap(content: Any) -> Iterator[Any]:
+    if isinstance(content, list):
+        for item in content:
+            yield from [{"title": item}] if isinstance(item, str) else _unwrap_record(item)
+    elif not isinstance(content, dict) or _is_record(content):
+        yield content
+    else:
+        lists = [
+            v for v in content.values() if v and isinstance(v, list) and isinstance(v[0], dict)
+        ]
+        named = [content[key] for key in _WRAPPERS if isinstance(content.get(key), list | dict)]
+        wrapped = named or lists * (len(lists) == 1 and not {"id", "doi", "DOI"} & set(content))
+        if wrapped:
+            yield from _unwrap(wrapped[0])
+        elif content and content.get("total") != 0:
+            yield from _unwrap_record(content)
+
+
+def _unwrap_record(item: Any) -> list[Any]:
+    """Some services put each record in an envelope of its own."""
+    if isinstance(item, dict) and not _is_record(item):
+        inner = [item.get(key) for key in ("data", "info", "message", "citingPaper", "citedPaper")]
+        return [next((one for one in inner if isinstance(one, dict) and _is_record(one)), item)]
+    return [item]
+
+
+def _is_record(content: dict[str, Any]) -> bool:
+    lists = (content.get(key) for key in ("items", "papers", "results"))
+    titled = any(key.lower() in ("title", "display_name", "text") for key in content)
+    return titled and not any(isinstance(value, list) for value in lists)
+
+
+def flatten(record: dict[str, Any]) -> dict[str, Any]:
+    if not any(isinstance(value, list | dict) for value in record.values()):
+        return record
+    flat = dict(record)
+    if isinstance(flat.get("title"), list):
+        flat["title"] = _at(flat, ("title", 0))
+    for name, paths in _NESTED.items():
+        if not flat.get(name) and (
+            found := next(filter(None, (_at(flat, p) for p in paths)), None)
+        ):
+            flat[name] = found
+    for name in ("author", "authors", "authorships", "creators"):
+        if isinstance(flat.get(name), list):
+            flat[name] = [_person(one) for one in flat[name]]
+    return flat
+
+
+def _at(content: Any, path: Sequence[str | int]) -> Any:
     try:
-        return json.loads(line)
-    except json.JSONDecodeError as error:
-        raise IggyError(f"{place}: broken JSON ({error.msg}).") from error
+        for step in path:
+            content = content[step]
+    except (KeyError, IndexError, TypeError):
+        return None
+    return content
 
 
-def _is_records(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+def _person(person: Any) -> Any:
+    paths = [(key,) for key in ("given", "family", "firstName", "lastName", "name", "literal")]
+    parts = (_at(person, path) for path in (*paths, ("author", "display_name")))
+    return " ".join(part for part in parts if isinstance(part, str)) or person

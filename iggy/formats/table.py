@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,13 @@ from typing import Any
 
 from iggy.errors import IggyError
 
-TITLE_COLUMNS = ("title", "article title", "document title", "paper title", "text", "sentence")
+TITLE_COLUMNS = (
+    "title", "article title", "document title", "paper title", "item title", "primary title", "TI",
+    "display name", "titles", "text", "sentence",
+)  # fmt: skip
 
 Row = tuple[int, list[str]]  # Its line or row number in the file, and its cells.
+Broken = tuple[int, str]  # Where an unreadable record is, and what is wrong with it.
 
 _HEADER_SEARCH_ROWS = 20
 _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
@@ -27,6 +32,10 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, list) and not any(isinstance(part, list | dict) for part in value):
+        value = "; ".join(map(cell_text, value))
+    elif isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
     # JSON can hold half a surrogate pair, which no file could take afterwards.
     return str(value).encode("utf-8", "replace").decode("utf-8")
 
@@ -45,32 +54,57 @@ class Table:
     source: str
     header: list[str]
     rows: list[Row]
+    broken: Sequence[Broken] = ()
+    unit: str = "line"  # What the numbers of the rows count.
+    is_plain: bool = False  # Just lines, where a blank one is no record.
 
     @classmethod
-    def from_rows(cls, source: str, rows: Sequence[Row], names: Iterable[str]) -> Table:
+    def from_rows(
+        cls, source: str, rows: Sequence[Row], names: Iterable[str], broken: Sequence[Broken] = ()
+    ) -> Table:
         """Find the header among rows that are not blank, by the `names` it should hold."""
-        if not rows:
+        if not rows and not broken:
             raise IggyError(f"{source} is empty.")
-        start = header_index(rows, names) or 0
-        header = [cell.strip() for cell in rows[start][1]]
+        found = header_index(rows, names)
+        start = found or 0
+        first_line, names_as_written = rows[start] if rows else (0, [])
+        header, body = [cell.strip() for cell in names_as_written], []
+        broken = [one for one in broken if one[0] > first_line or not start]
         for line, cells in rows[start + 1 :]:
             if any(cell.strip() for cell in cells[len(header) :]):
-                raise IggyError(
-                    f"{source}, line {line}: {len(cells)} fields under a header of "
-                    f"{len(header)}. Put double quotes around a text that holds the separator."
+                reason = f"{len(cells)} fields under a header of {len(header)}"
+                broken.append(
+                    (line, f"{reason}. Put double quotes around a text that holds the separator")
                 )
-        # Files joined end to end repeat their header.
-        body = [row for row in rows[start + 1 :] if len(header) < 2 or row[1] != rows[start][1]]
-        return cls(source, header, body)
+            elif cells != names_as_written or len(header) < 2 or found is None:
+                # Otherwise it is the header again, as in files joined end to end.
+                body.append((line, cells))
+        return cls(source, header, body, sorted(broken))
 
     @classmethod
-    def from_records(cls, source: str, records: Sequence[dict[str, Any]]) -> Table:
-        header = list(dict.fromkeys(name for record in records for name in record))
-        rows = [[cell_text(record.get(name)) for name in header] for record in records]
-        return cls(source, header, list(enumerate(rows, start=1)))
+    def from_export(
+        cls,
+        source: str,
+        records: Sequence[tuple[int, dict[str, Any]]],
+        broken: Sequence[Broken] = (),
+        unit: str = "line",
+    ) -> Table:
+        """From numbered records, whose fields need not be the same, nor in one letter case."""
+        written = dict.fromkeys(name for _, record in records for name in record)
+        keys = {key: at for at, key in enumerate(dict.fromkeys(map(name_key, written)))}
+        columns, header = {name: keys[name_key(name)] for name in written}, [""] * len(keys)
+        for name in reversed(written):
+            header[columns[name]] = cell_text(name)
+        rows = []
+        for number, record in records:
+            cells = [""] * len(header)
+            for name, value in record.items():
+                cells[columns[name]] = cells[columns[name]] or cell_text(value)
+            rows.append((number, cells))
+        return cls(source, header, rows, broken, unit)
 
     def place(self, row: int) -> str:
-        return f"{self.source}, line {self.rows[row][0]}"
+        return f"{self.source}, {self.unit} {self.rows[row][0]}"
 
     def name_of(self, names: Iterable[str]) -> str | None:
         """The first of these columns that the table has, as it spells it."""

@@ -12,21 +12,27 @@ from torch import nn
 
 from iggy.encoders.device import choose_device
 from iggy.encoders.loading import load_config
+from iggy.encoders.onednn import use_onednn
 from iggy.errors import IggyError, first_line
 from iggy.features.extractor import FeatureExtractor
 from iggy.inference.card import model_card
-from iggy.inference.classifier import Classifier
 from iggy.inference.inputs import CueInput, EmbeddingInput, Input, TokenInput, WordInput
+from iggy.inference.item_inputs import BlockInput, ItemInput
+from iggy.inference.preferences import PreferenceModel
+from iggy.inference.scorer import Classifier, Scorer
 from iggy.models.fine_tuned import FineTuned
 from iggy.models.forest import Forest
 from iggy.models.fusion import Fusion
 from iggy.models.linear import CueRegression, WordRegression
 from iggy.models.perceptron import Perceptron
+from iggy.preference.counting import Counted
+from iggy.preference.gppl import GPPL
 from iggy.storage.atomic import atomic_folder, write_json, write_text
 from iggy.storage.digest import file_digest, folder_listing
 
 FORMAT = 1
 MANIFEST = "model.json"
+SHIPPED: dict[str | Path, Path] = {"best": Path(__file__).parents[1] / "shipped" / "best"}
 _WEIGHTS = "network.safetensors"
 _BACKGROUND = "background.safetensors"
 
@@ -38,17 +44,22 @@ _NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "word_regression": WordRegression,
     "cue_regression": CueRegression,
     "forest": Forest,
+    "gppl": GPPL,
+    "counting": Counted,
 }
+_SCORERS = {"gppl": PreferenceModel, "counting": Scorer}  # The others are classifiers.
 _INPUTS: dict[str, type[Input]] = {
     "features": FeatureExtractor,
     "embedding": EmbeddingInput,
     "tokens": TokenInput,
     "words": WordInput,
     "cues": CueInput,
+    "vectors": BlockInput,
+    "item": ItemInput,
 }
 
 
-def save_model(model: Classifier, folder: Path) -> None:
+def save_model(model: Scorer, folder: Path) -> None:
     with atomic_folder(folder) as draft:
         inputs = {name: part.save(draft) for name, part in model.inputs.items()}
         safetensors.torch.save_model(model.network, str(draft / _WEIGHTS))
@@ -66,7 +77,7 @@ def save_model(model: Classifier, folder: Path) -> None:
         write_text(draft / "README.md", model_card(model.provenance))
 
 
-def load_model(path: Path, device: str = "auto") -> Classifier:
+def load_model(path: Path, device: str = "auto") -> Scorer:
     """`path` is a model folder, or a run folder that holds one."""
     folder = _find_model_folder(path).absolute()
     try:
@@ -102,19 +113,20 @@ def _verify(folder: Path, files: dict[str, dict[str, Any]]) -> None:
             raise IggyError(f"{folder / name} is missing or damaged. Copy the model again.")
 
 
-def _assemble(folder: Path, manifest: dict[str, Any], device_name: str) -> Classifier:
+def _assemble(folder: Path, manifest: dict[str, Any], device_name: str) -> Scorer:
     device = choose_device(device_name)
     arguments = dict(manifest["shape"])
     if manifest["architecture"] == "fine_tuned":
         config = load_config(folder / TokenInput.FOLDER)
         encoder = transformers.AutoModel.from_config(config, trust_remote_code=False)
+        use_onednn(encoder)
         arguments["encoder"] = encoder.float()
     network = _NETWORKS[manifest["architecture"]](**arguments)
     try:
         safetensors.torch.load_model(network, folder / _WEIGHTS)
     except RuntimeError as error:
         raise ValueError("its sizes do not fit the weights") from error
-    return Classifier(
+    return _SCORERS.get(manifest["architecture"], Classifier)(
         architecture=manifest["architecture"],
         shape=manifest["shape"],
         network=network,

@@ -35,11 +35,13 @@ class EmbeddingInput(Embedder):
     """A frozen encoder's vector."""
 
     def save(self, folder: Path) -> dict[str, Any]:
-        return {"encoder": self.encoder.save(folder), "pooling": self.pooling}
+        options = {"pooling": self.pooling, "depths": self.depths, "marked": self.marked}
+        return {"encoder": self.encoder.save(folder), **options}
 
     @classmethod
     def load(cls, folder: Path, saved: dict[str, Any], device: torch.device) -> EmbeddingInput:
-        return cls(Encoder.load(folder, saved["encoder"]), saved["pooling"], device)
+        encoder = Encoder.load(folder, saved["encoder"])
+        return cls(encoder, saved["pooling"], device, saved["depths"], saved["marked"])
 
 
 class TokenInput:

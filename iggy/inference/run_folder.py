@@ -58,11 +58,56 @@ class Predictions:
 
 
 @dataclass(frozen=True)
+class ItemPredictions:
+    """Every item of a preference run."""
+
+    ids: list[str]
+    texts: list[str]
+    parts: np.ndarray  # train, validation or test.
+    gold: np.ndarray
+    scores: np.ndarray
+    deviations: np.ndarray  # NaN if the model has none.
+
+    def write(self, path: Path) -> None:
+        deviations = [None if np.isnan(value) else value for value in self.deviations.tolist()]
+        numbers = (self.gold.tolist(), self.scores.tolist(), deviations)
+        rows = zip(self.ids, self.texts, self.parts.tolist(), *numbers, strict=True)
+        write_csv(path, ["id", "text", "part", "gold", "score", "sd"], rows)
+
+    @classmethod
+    def read(cls, path: Path) -> ItemPredictions:
+        table = read_table(path, ["score"])
+        ids, texts, parts = (
+            [from_text_cell(cell) for cell in table.column([name], "Train again.")]
+            for name in ("id", "text", "part")
+        )
+        gold, scores, deviations = (
+            np.array(table.numbers([name], "Train again."), float)
+            for name in ("gold", "score", "sd")
+        )
+        return cls(ids, texts, np.array(parts), gold, scores, deviations)
+
+
+@dataclass(frozen=True)
 class Run:
     folder: Path
     config: dict[str, Any]
     metrics: dict[str, Any]
-    predictions: Predictions
+    _results: Predictions | ItemPredictions
+
+    @property
+    def is_preference(self) -> bool:
+        return isinstance(self._results, ItemPredictions)
+
+    @property
+    def predictions(self) -> Predictions:
+        assert isinstance(self._results, Predictions)
+        return self._results
+
+    @property
+    def items(self) -> ItemPredictions:
+        assert isinstance(self._results, ItemPredictions)
+        return self._results
 
     @classmethod
     def open(cls, folder: Path) -> Run:
@@ -76,7 +121,8 @@ class Run:
                     f"{FORMAT}. Upgrade Iggy."
                 )
             config = yaml.safe_load((folder / CONFIG).read_bytes())
-            return cls(folder, config, metrics, Predictions.read(folder / PREDICTIONS))
+            kind = ItemPredictions if metrics.get("task") == "preference" else Predictions
+            return cls(folder, config, metrics, kind.read(folder / PREDICTIONS))
         except (OSError, KeyError, TypeError, ValueError, yaml.YAMLError) as error:
             raise IggyError(
                 f"{folder} is damaged, or is not a run of Iggy ({first_line(error)})."

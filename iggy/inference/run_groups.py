@@ -29,7 +29,10 @@ class RunGroup:
         return self.runs[0].metrics
 
     def figures(self, name: str) -> np.ndarray:
-        return np.array([run.metrics[name] for run in self.runs])
+        """Over the runs, with NaN where there is none. A dot in `name` goes into a section."""
+        section, _, key = name.rpartition(".")
+        held = (run.metrics[section] if section else run.metrics for run in self.runs)
+        return np.array([figures.get(key) for figures in held], dtype=float)
 
     @cached_property
     def correct(self) -> dict[int, float]:
@@ -84,10 +87,14 @@ def _settings(run: Run) -> dict[str, Any]:
         "encoders": {k: f"{v['name']}@{v['revision'][:8]}" for k, v in metrics["encoders"].items()},
         "resources": {name: used["sha256"][:8] for name, used in metrics["resources"].items()},
     }
-    return {
-        "data": metrics["data"]["sha256"],
-        "split": metrics["split"],
-        "split.folds": len(metrics["folds"]),
-        "text": metrics["text"],
-        **{f"{name}.{key}": part[key] for name, part in sections.items() for key in part},
-    }
+    shared = {"data": metrics["data"]["sha256"], "text": metrics["text"]}
+    if run.is_preference:
+        data = run.config["data"]
+        sections["item_features"] = run.config["item_features"] if metrics["blocks"] else {}
+        sections["data"] = {key: data[key] for key in ("share", "subsample", "split_seed")}
+        shared["held_out"] = metrics["held_out"]
+        if data["share"] == 1:
+            sections["data"]["subsample"] = None
+    else:
+        shared |= {"split": metrics["split"], "split.folds": len(metrics["folds"])}
+    return shared | {f"{name}.{key}": part[key] for name, part in sections.items() for key in part}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from iggy.evaluation.published import published_accuracy
 from iggy.evaluation.significance import holm, paired_p_value, wilson_interval
 from iggy.inference.run_groups import RunGroup
 from iggy.reports.grid import Cell, Grid, PValue
+from iggy.reports.preference_comparison import preference_grids
 
 _HEADER = (
     "Model", "Settings", "Runs", "Accuracy", "95% low", "95% high", "SD",
@@ -22,19 +24,33 @@ def comparison_grids(groups: Sequence[RunGroup], against: str | None) -> list[Gr
     if against and all(group.metrics["model"] != against for group in groups):
         models = ", ".join(sorted({group.metrics["model"] for group in groups}))
         raise IggyError(f"No run is of the model {against}. Choose --against from: {models}.")
+    preferences = [group for group in groups if group.runs[0].is_preference]
     comparable = defaultdict(list)
-    for group in groups:
+    for group in (group for group in groups if not group.runs[0].is_preference):
         comparable[tuple(group.settings[key] for key in ("data", "split", "split.folds"))].append(
             group
         )
     several_data_sets = len({data for data, _, _ in comparable}) > 1
-    return [_grid(members, against, several_data_sets) for members in comparable.values()]
+    grids = [
+        replace(_grid(members, against, several_data_sets), name=f"comparison{number}")
+        for number, members in enumerate(comparable.values(), start=1)
+    ]
+    return grids + preference_grids(preferences, against)
 
 
 def one_table(grids: Sequence[Grid]) -> tuple[list[str], list[list[Cell]]]:
     """For CSV, which has no room for titles and notes but in columns."""
-    rows = [[grid.title, *row, " ".join(grid.notes)] for grid in grids for row in grid.rows]
-    return ["Data and split", *_HEADER, "Notes"], rows
+    header = list(dict.fromkeys(name for grid in grids for name in grid.header))
+    rows = [
+        [
+            grid.title,
+            *map(dict(zip(grid.header, row, strict=True)).get, header),
+            " ".join(grid.notes),
+        ]
+        for grid in grids
+        for row in grid.rows
+    ]
+    return ["Data and split", *header, "Notes"], rows
 
 
 def _grid(groups: list[RunGroup], against: str | None, several_data_sets: bool) -> Grid:

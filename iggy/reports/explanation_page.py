@@ -41,9 +41,9 @@ def explanation_page(
     if labels is None:
         notices.append("The titles have no labels, so there are no figures on errors.")
     else:
-        measured = classification_metrics(labels, explained.scores)
+        measured = classification_metrics(labels, explained.chances)
         figures = {name: measured[name] for name in METRICS if name in measured}
-        sections += [_errors(explained, labels), _quality(labels, explained.scores)]
+        sections += [_errors(explained, labels), _quality(labels, explained.chances)]
     title = f"What {model_name} finds funny"
     return Page(title, subtitle, sections, notices, figures, attachments)
 
@@ -70,11 +70,12 @@ def _importance(features: FeatureValues) -> Section:
             ),
         ],
     ]
-    if (encoder := features.by_family().get(ENCODER)) is not None:
+    if any(term.name == ENCODER for term in features.terms):
+        encoder = features.by_family()[ENCODER]
         blocks.append(_features_or_encoder(features.values.sum(axis=1) - encoder, encoder))
     text = (
-        "A SHAP value is how far one term moves a title's log-odds of being funny from those of "
-        "the usual training title. A title's values add up to the model's output."
+        f"A SHAP value is how far one term moves a title's {features.unit} from the usual "
+        "training title's. A title's values add up to the model's output."
     )
     return Section("What decides", text, blocks)
 
@@ -122,18 +123,20 @@ def _shades(explained: WordValues) -> list[dict[str, Any]]:
 def _outcome(explained: Explanation, row: int) -> str:
     if explained.labels is None:
         return ""
-    return _OUTCOMES[int(predict(explained.scores)[row]), int(explained.labels[row])]
+    return _OUTCOMES[int(predict(explained.chances)[row]), int(explained.labels[row])]
 
 
 def _one_title(explained: Explanation, features: FeatureValues) -> Section:
     figure = shap_plots.waterfall_plot(features, explained.chosen)
-    plot = Plot("waterfall", f"\u201c{explained.titles[explained.chosen]}\u201d", figure)
+    title, score = explained.titles[explained.chosen], explained.scores[explained.chosen]
+    caption = f"\u201c{title}\u201d scores {score:.3f}."
+    plot = Plot("waterfall", caption, figure)
     return Section("One title", "Read from the bottom up. Choose the title with --title.", [[plot]])
 
 
 def _errors(explained: Explanation, labels: np.ndarray) -> Section:
     blocks: list[Any] = []
-    wrong = predict(explained.scores) != labels
+    wrong = predict(explained.chances) != labels
     for label, kind in ((0, "false positives"), (1, "false negatives")):
         rows, name = np.flatnonzero(wrong & (labels == label)), kind.replace(" ", "_")
         if len(rows) == 0:
@@ -141,7 +144,7 @@ def _errors(explained: Explanation, labels: np.ndarray) -> Section:
         if explained.features:
             caption = f"The {kind} ({len(rows)}). A line is a title; its top end is the output."
             blocks.append([Plot(name, caption, shap_plots.decision_plot(explained.features, rows))])
-        worst = rows[np.argsort(-np.abs(explained.logits[rows]))][:_LISTED_ERRORS]
+        worst = rows[np.argsort(-np.abs(explained.outputs[rows]))][:_LISTED_ERRORS]
         listed: list[list[Cell]] = [
             [explained.titles[r], float(explained.scores[r])] for r in worst
         ]
@@ -161,9 +164,9 @@ def _quality(labels: np.ndarray, scores: np.ndarray) -> Section:
 
 
 def _feature_values(explained: Explanation, features: FeatureValues) -> Grid:
-    header = ["title", "score", "log_odds", "base", *(term.name for term in features.terms)]
+    header = ["title", "score", "output", "base", *(term.name for term in features.terms)]
     numbers = np.column_stack(
-        [explained.scores, explained.logits, np.full(len(explained.titles), features.base)]
+        [explained.scores, explained.outputs, np.full(len(explained.titles), features.base)]
     )
     values = np.hstack([numbers, features.values]).tolist()
     rows = [[title, *row] for title, row in zip(explained.titles, values, strict=True)]
@@ -172,10 +175,10 @@ def _feature_values(explained: Explanation, features: FeatureValues) -> Grid:
 
 def _word_values(explained: Explanation) -> Grid:
     rows: list[list[Cell]] = [
-        [explained.titles[row], float(explained.logits[row]), words.base, position, word, value]
+        [explained.titles[row], float(explained.outputs[row]), words.base, position, word, value]
         for row, words in explained.words.items()
         for position, (word, value) in enumerate(
             zip(words.words, words.values.tolist(), strict=True)
         )
     ]
-    return Grid("word_values", "", ["title", "log_odds", "base", "position", "word", "value"], rows)
+    return Grid("word_values", "", ["title", "output", "base", "position", "word", "value"], rows)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from iggy.formats.delimited import write_csv
 from iggy.reports import files_folder
-from iggy.reports.grid import Grid, show_cell
+from iggy.reports.grid import Grid
 from iggy.reports.style import plot_style
+from iggy.reports.templating import render
 from iggy.storage.atomic import atomic_file, write_text
 
 _DOTS_PER_INCH = 200
@@ -57,18 +57,7 @@ def write_page(page: Page, path: Path) -> None:
         write_csv(folder / f"{grid.name}.csv", grid.header, grid.rows)
     plots = [plot for block in blocks if isinstance(block, Sequence) for plot in block]
     images = {plot.name: _save_plot(plot, folder) for plot in plots}
-    templates = Environment(
-        loader=PackageLoader("iggy.reports"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=StrictUndefined,
-    )
-    templates.filters["cell"] = show_cell
-    templates.tests["grid"] = lambda block: isinstance(block, Grid)
-    templates.tests["fragment"] = lambda block: isinstance(block, Fragment)
-    html = templates.get_template("page.html").render(page=page, images=images, folder=folder.name)
-    write_text(path, html)
+    write_text(path, render("page.html", page=page, images=images, folder=folder.name))
 
 
 def _save_plot(plot: Plot, folder: Path) -> dict[str, str | int]:

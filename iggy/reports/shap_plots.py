@@ -7,7 +7,6 @@ import numpy as np
 import shap
 from matplotlib import pyplot
 from matplotlib.figure import Figure
-from scipy.special import expit
 
 from iggy.explanation.features import FeatureValues
 from iggy.reports.style import (
@@ -36,7 +35,7 @@ def beeswarm_plot(explained: FeatureValues) -> Figure:
         shap.plots.beeswarm(
             shown, max_display=_SHOWN, color=SERIOUS_TO_FUNNY, s=9, plot_size=None, show=False
         )
-        figure.axes[0].set_xlabel("SHAP value (log-odds; right is funnier)")
+        figure.axes[0].set_xlabel(f"SHAP value ({explained.unit}; right is funnier)")
     return figure
 
 
@@ -73,13 +72,13 @@ def decision_plot(explained: FeatureValues, rows: np.ndarray) -> Figure:
             ignore_warnings=True,
             show=False,
         )
-        figure.axes[0].set_xlabel("Log-odds of funny")
+        figure.axes[0].set_xlabel(explained.unit.capitalize())
         figure.axes[0].tick_params(labeltop=False, top=False)
     return figure
 
 
 def waterfall_plot(explained: FeatureValues, row: int) -> Figure:
-    """From the usual title's log-odds at the bottom to this one's at the top."""
+    """From the usual title's output at the bottom to this one's at the top."""
     values, order = explained.values[row], _by_importance(explained.values[[row]])
     top, rest = order[:12], order[12:]
     names = [
@@ -104,8 +103,8 @@ def waterfall_plot(explained: FeatureValues, row: int) -> Figure:
         )
     axes.axvline(explained.base, color=MUTED, linestyle=":", linewidth=1, zorder=0)
     axes.set_xlabel(
-        f"Log-odds: {explained.base:.2f} for the usual title, "
-        f"{ends[-1]:.2f} for this one (score {expit(ends[-1]):.3f})"
+        f"{explained.unit.capitalize()}: {explained.base:.2f} for the usual title, "
+        f"{ends[-1]:.2f} for this one"
     )
     axes.use_sticky_edges = False
     axes.margins(x=0.1, y=0.02)

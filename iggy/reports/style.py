@@ -19,6 +19,9 @@ FAMILY_COLOURS = {
     "funny": "#e69f00",
     "encoder": "#4d5560",
     "surface": MUTED,
+    "linguistic": "#009e73",
+    "humour": "#e69f00",
+    "answers": "#56b4e9",
 }
 SERIOUS_TO_FUNNY = LinearSegmentedColormap.from_list("iggy", [SERIOUS, "#c9c4c9", FUNNY])
 

@@ -14,7 +14,6 @@ from iggy.errors import IggyError
 from iggy.progress import progress_bar
 from iggy.resources.lock import PinnedFile
 from iggy.storage.atomic import atomic_file
-from iggy.storage.digest import file_digest
 from iggy.storage.location import cache_folder
 
 PUBLIC_HOST = "https://raw.githubusercontent.com"
@@ -31,6 +30,12 @@ RETRY = Retry(
 )
 _TIMEOUT_SECONDS = 12
 _TRANSFER_ATTEMPTS = 3
+_QUICKSTART = "try experiment=quickstart, which needs no data"
+_WAYS_OUT = {
+    "metaphor_crowd": "try data=metaphor_simulated",
+    "wordnet": "leave polysemy out of item_features.linguistic",
+    **dict.fromkeys(["humour_pairs", "metaphor_novelty"], "use your own answers with data=pairs"),
+}
 
 
 def fetch(resource: str, files: Sequence[PinnedFile]) -> list[Path]:
@@ -50,14 +55,14 @@ def fetch(resource: str, files: Sequence[PinnedFile]) -> list[Path]:
                 raise IggyError(
                     f"Cannot get {resource} from {origin.rstrip('/')}/{file.address}: {error}. "
                     "Set IGGY_MIRROR to a folder or URL with a true copy, give your own file with "
-                    f"resources.{resource}=PATH, or try experiment=quickstart, which needs no data."
+                    f"resources.{resource}=PATH, or {_WAYS_OUT.get(resource, _QUICKSTART)}."
                 ) from error
             bar.update(file.size)
     return [folder / file.address for file in files]
 
 
 def _is_whole(path: Path, file: PinnedFile) -> bool:
-    return path.is_file() and file_digest(path) == file.sha256
+    return path.is_file() and file.checksum_of(path) == file.checksum
 
 
 def _transfer(session: requests.Session, origin: str, file: PinnedFile, target: Path) -> None:
@@ -68,7 +73,8 @@ def _transfer(session: requests.Session, origin: str, file: PinnedFile, target: 
             _copy(origin, file.address, target)
         if _is_whole(target, file):
             return
-    raise IggyError(f"its sha256 checksum is {file_digest(target)[:12]}, not {file.sha256[:12]}")
+    found = file.checksum_of(target)
+    raise IggyError(f"its {file.method} checksum is {found[:12]}, not {file.checksum[:12]}")
 
 
 def _download(session: requests.Session, url: str, target: Path) -> None:

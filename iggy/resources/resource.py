@@ -27,7 +27,12 @@ def locate(name: str, choice: str) -> Resource:
     """`choice` is `public`, `sample`, or the path of a file or of a folder of files."""
     if choice == "public":
         files = pinned_files(name)
-        return Resource(name, "public", fetch(name, files), _joint([f.sha256 for f in files]))
+        paths = fetch(name, files)
+        digests = [
+            file.checksum if file.method == "sha256" else file_digest(path)
+            for file, path in zip(files, paths, strict=True)
+        ]
+        return Resource(name, "public", paths, _joint(digests))
     paths = sorted(SAMPLE_FOLDER.glob(f"{name}.*")) if choice == "sample" else _own(name, choice)
     origin: Literal["sample", "own"] = "sample" if choice == "sample" else "own"
     return Resource(name, origin, paths, _joint([file_digest(path) for path in paths]))

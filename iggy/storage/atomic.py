@@ -33,6 +33,9 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     draft.mkdir()
     try:
         yield draft
+        for file in draft.rglob("*.safetensors"):  # Its writer makes them private to their owner.
+            if file.stat().st_nlink == 1:
+                file.chmod(draft.stat().st_mode & 0o666)
         if path.exists():
             path.rename(previous)
         draft.rename(path)

@@ -16,8 +16,8 @@ from torch import nn
 from iggy.data.splits import Fold
 from iggy.encoders.batching import PADDING
 from iggy.errors import IggyError
-from iggy.inference.classifier import Classifier
 from iggy.inference.inputs import CueInput, Input, WordInput
+from iggy.inference.scorer import Classifier
 from iggy.models.forest import LEAF, Forest
 from iggy.models.linear import CueRegression, WordRegression
 from iggy.text.words import is_punctuation, split_words
@@ -63,7 +63,7 @@ class BaselineLearner:
         )
 
     def scores(self, classifier: Classifier, rows: np.ndarray) -> np.ndarray:
-        return expit(classifier.logits([self.texts[row] for row in rows]))
+        return expit(classifier.outputs([self.texts[row] for row in rows]))
 
 
 def forest_network(forest: RandomForestClassifier) -> tuple[nn.Module, dict[str, int]]:

@@ -3,6 +3,8 @@
 import importlib.util
 import logging
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,19 +55,10 @@ class Fitter:
         if finished.exists():
             safetensors.torch.load_model(module.network, finished)
             return
-        for library in ("lightning", "lightning.pytorch", "lightning.fabric"):
-            logging.getLogger(library).setLevel(logging.WARNING)
-        with warnings.catch_warnings():
-            # Its advice on workers, logging intervals and reused folders does not apply here.
-            warnings.filterwarnings("ignore", module="lightning")
+        with quiet_lightning(f"To carry on, run again with resume={self.run_folder}"):
+            resumed = last if last.exists() else None
             trainer = self._trainer(name, module, folder)
-            try:
-                resumed = last if last.exists() else None
-                trainer.fit(module, datamodule=data, ckpt_path=resumed, weights_only=True)
-            except SystemExit as stop:
-                # Lightning answers Ctrl-C with status 1, and SIGTERM with 0.
-                log.warning("Stopped. To carry on, run again with resume=%s", self.run_folder)
-                raise KeyboardInterrupt from stop
+            trainer.fit(module, datamodule=data, ckpt_path=resumed, weights_only=True)
         module.zero_grad()
         with atomic_file(finished) as draft:
             safetensors.torch.save_model(module.network, str(draft))
@@ -81,19 +74,47 @@ class Fitter:
         ]
         if settings.patience:
             callbacks.append(KeepBestEpoch(settings.patience))
-        loggers: list[Logger] = [CSVLogger(self.run_folder / "logs", name)]
-        if self.tensorboard:
-            loggers.append(TensorBoardLogger(self.run_folder / "tensorboard", name))
-        return lightning.Trainer(
-            accelerator=self.device.type,
-            devices=[self.device.index or 0] if self.device.type == "cuda" else 1,
+        return one_device_trainer(
+            self.device,
+            self.loggers(name),
             max_epochs=settings.epochs,
             gradient_clip_val=settings.max_gradient_norm,
             callbacks=callbacks,
-            logger=loggers,
-            # A job is one process on one device, under SLURM too.
-            plugins=[LightningEnvironment(), _AtomicCheckpoints()],
-            enable_progress_bar=False,
-            enable_model_summary=False,
-            num_sanity_val_steps=0,
         )
+
+    def loggers(self, name: str) -> list[Logger]:
+        loggers: list[Logger] = [CSVLogger(self.run_folder / "logs", name)]
+        if self.tensorboard:
+            loggers.append(TensorBoardLogger(self.run_folder / "tensorboard", name))
+        return loggers
+
+
+def one_device_trainer(
+    device: torch.device, loggers: Sequence[Logger], **options: Any
+) -> lightning.Trainer:
+    return lightning.Trainer(
+        accelerator=device.type,
+        devices=[device.index or 0] if device.type == "cuda" else 1,
+        logger=list(loggers) or False,
+        # A job is one process on one device, under SLURM too.
+        plugins=[LightningEnvironment(), _AtomicCheckpoints()],
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        num_sanity_val_steps=0,
+        **options,
+    )
+
+
+@contextmanager
+def quiet_lightning(advice_if_stopped: str = "") -> Iterator[None]:
+    for library in ("lightning", "lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(library).setLevel(logging.WARNING)
+    with warnings.catch_warnings():
+        # Its advice on workers, logging intervals and reused folders does not apply here.
+        warnings.filterwarnings("ignore", module="lightning")
+        try:
+            yield
+        except SystemExit as stop:
+            # Lightning answers Ctrl-C with status 1, and SIGTERM with 0.
+            log.warning("Stopped. %s", advice_if_stopped)
+            raise KeyboardInterrupt from stop

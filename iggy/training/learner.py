@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from iggy.data.splits import Fold
-from iggy.inference.classifier import Arrays, Classifier
+from iggy.inference.scorer import Arrays, Classifier
 
 BACKGROUND_ROWS = 64
 

@@ -14,8 +14,8 @@ from iggy.data.splits import Fold
 from iggy.encoders.loading import load_model
 from iggy.errors import IggyError
 from iggy.evaluation.classification import classification_metrics
-from iggy.inference.classifier import Classifier
 from iggy.inference.inputs import EmbeddingInput, Input, TokenInput
+from iggy.inference.scorer import Classifier
 from iggy.models.fine_tuned import FineTuned
 from iggy.models.fusion import Fusion
 from iggy.models.perceptron import Perceptron

@@ -1,7 +1,6 @@
 """One training run: check everything, fit each fold, write the run folder."""
 
 import logging
-import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,25 +14,26 @@ from iggy.data.splits import Fold, Splitter
 from iggy.encoders.device import choose_device
 from iggy.evaluation.classification import classification_metrics
 from iggy.inference import run_folder
-from iggy.inference.classifier import Classifier, report_truncation
-from iggy.inference.folder import MANIFEST, save_model
 from iggy.inference.run_folder import Predictions
-from iggy.storage.atomic import write_json, write_text
+from iggy.inference.scorer import Classifier, Scorer, report_truncation
 from iggy.text.normalise import normalise
 from iggy.training.baselines import BaselineLearner
 from iggy.training.fitting import Fitter
 from iggy.training.learner import Learner
 from iggy.training.neural import NeuralLearner
+from iggy.training.preference_run import train_on_preferences
 from iggy.training.provenance import environment, peak_memory_gb
 from iggy.training.settings import (
+    CountingModel,
     EncoderModel,
+    GPPLModel,
     NeuralModel,
     SplitSettings,
     TrainSettings,
     parse_settings,
 )
 from iggy.training.supplies import Supplies
-from iggy.training.workspace import drop_stale_checkpoints, workspace
+from iggy.training.workspace import drop_stale_checkpoints, workspace, write_run
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +45,13 @@ class _FoldTest:
     model: Classifier | None
 
 
-def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Classifier | None]:
+def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Scorer | None]:
     """Returns what `metrics.json` holds, and the saved model."""
     started = time.monotonic()
     settings = parse_settings(TrainSettings, config)
     fitter = Fitter(folder, choose_device(settings.device), settings.tensorboard)
+    if isinstance(settings.model, GPPLModel | CountingModel):
+        return train_on_preferences(settings, settings.model, config, fitter)
     supplies = Supplies(settings)
     if isinstance(settings.model, EncoderModel) and settings.data.name == "ignobel":
         supplies.encoder(settings.model.encoder)  # Before the first download.
@@ -71,6 +73,7 @@ def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Classifier 
 
         metrics = {
             "format": run_folder.FORMAT,
+            "task": "classification",
             **_mean(fold_metrics),
             "validation": _mean([fold["validation"] for fold in fold_metrics]),
             "folds": fold_metrics,
@@ -79,7 +82,7 @@ def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Classifier 
             "seconds": round(time.monotonic() - started, 1),
             "peak_memory_gb": peak_memory_gb(),
         }
-        _write(folder, resolved_config, metrics, _predictions(data, folds, tests), model)
+        write_run(folder, resolved_config, metrics, _predictions(data, folds, tests), model)
     return metrics, model
 
 
@@ -95,6 +98,7 @@ def _learner(
     texts = [normalise(title, settings.text.name) for title in data.titles]
     if isinstance(settings.model, NeuralModel):
         return NeuralLearner(settings.model, supplies, fitter, texts, data.labels)
+    assert not isinstance(settings.model, GPPLModel | CountingModel)
     return BaselineLearner(settings.model, settings, fitter.device, texts, data.labels)
 
 
@@ -146,20 +150,3 @@ def _predictions(data: LabelledTitles, folds: list[Fold], tests: list[_FoldTest]
     numbers = np.repeat(np.arange(1, len(folds) + 1), [len(fold.test) for fold in folds])
     scores, order = np.concatenate([test.scores for test in tests]), np.argsort(rows)
     return Predictions(rows[order], numbers[order], scores[order], data.subset(rows[order]))
-
-
-def _write(
-    folder: Path,
-    config: str,
-    metrics: dict[str, Any],
-    predictions: Predictions,
-    model: Classifier | None,
-) -> None:
-    if model:
-        model.provenance = metrics
-        save_model(model, folder / "model")
-    elif (folder / "model" / MANIFEST).exists():
-        shutil.rmtree(folder / "model")  # An earlier run's, which these figures do not describe.
-    write_text(folder / run_folder.CONFIG, config)
-    predictions.write(folder / run_folder.PREDICTIONS)
-    write_json(folder / run_folder.METRICS, metrics)

@@ -4,13 +4,21 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from iggy.errors import IggyError
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Slot = Literal["general", "science", "causal"]
+Slot = Literal["general", "science", "causal", "sentence"]
 Cue = Literal[
     "length", "longest_word", "question_mark", "colon", "full_stop", "title_case", "non_ascii"
 ]
@@ -20,6 +28,12 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
     )
+
+
+def _half_integer(smoothness: float) -> float:
+    if smoothness not in (0.5, 1.5, 2.5):
+        raise ValueError("choose 0.5, 1.5 or 2.5")
+    return smoothness
 
 
 class Optimisation(Section):
@@ -83,6 +97,52 @@ class CueModel(Section):
     cues: Annotated[list[Cue], Field(min_length=1)]
 
 
+class GPPLModel(Section):
+    name: str
+    architecture: Literal["gppl"]
+    smoothness: Annotated[float, AfterValidator(_half_integer)]
+    hyperparameters: Literal["median", "learned"]
+    variance: Annotated[float, Field(gt=0, le=1e4)]
+    item_noise: Annotated[float, Field(ge=0, le=1e4)]
+    inducing: PositiveInt
+    exact_up_to: Annotated[int, Field(ge=0)]
+    ties: Literal["half", "drop"]
+    batch_size: PositiveInt
+    epochs: PositiveInt
+
+
+class CountingModel(Section):
+    name: str
+    architecture: Literal["counting"]
+
+
+class Embedding(Section):
+    encoder: str  # A slot of `encoders`, a hub name or a local folder.
+    depths: Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=1)]
+
+
+class ItemFeatureSettings(Section):
+    name: str
+    embeddings: list[Embedding]
+    word_vectors: str | None
+    linguistic: list[Literal["frequency", "polysemy", "bigrams"]]
+    humour: bool
+    joined: bool
+
+
+class PreferenceData(Section):
+    name: Literal["humour", "metaphor", "metaphor_simulated", "pairs"]
+    held_out: bool
+    split_seed: Seed
+    share: Annotated[float, Field(gt=0, le=1)]
+    subsample: Literal["annotation", "pair"]
+    final_fit: bool
+    save_model: bool
+    path: str = ""
+    items_path: str | None = None
+    text_column: str | None = None
+
+
 class DataSettings(Section):
     name: Literal["ignobel", "sample", "file", "hub"]
     path: str = ""
@@ -118,6 +178,7 @@ class EncoderSettings(Section):
     general: str
     science: str
     causal: str
+    sentence: str
 
 
 class ResourceSettings(Section):
@@ -128,6 +189,11 @@ class ResourceSettings(Section):
     age_of_acquisition: str
     humor_norms: str
     pos_tagger: str
+    humour_pairs: str
+    metaphor_novelty: str
+    metaphor_crowd: str
+    bigram_counts: str
+    wordnet: str
 
 
 class TextSettings(Section):
@@ -137,7 +203,7 @@ class TextSettings(Section):
 class JobSettings(Section):
     """What every Hydra job has."""
 
-    data: DataSettings
+    data: Annotated[DataSettings | PreferenceData, Field(discriminator="name")]
     features: FeatureSettings
     encoders: EncoderSettings
     resources: ResourceSettings
@@ -155,11 +221,16 @@ class TrainSettings(JobSettings):
         | FineTunedModel
         | WordRegressionModel
         | ForestModel
-        | CueModel,
+        | CueModel
+        | GPPLModel
+        | CountingModel,
         Field(discriminator="architecture"),
     ]
     split: SplitSettings
-    objective: Literal["accuracy", "precision", "recall", "f1", "auc", "log_loss"] | None
+    item_features: ItemFeatureSettings
+    objective: (
+        Literal["accuracy", "precision", "recall", "f1", "auc", "log_loss", "spearman"] | None
+    )
     examples: list[str]
 
 
@@ -183,8 +254,8 @@ def parse_settings(kind: type[S], config: DictConfig | dict[str, Any], prefix: s
     except ValidationError as error:
         problem = error.errors()[0]
         path = [str(part) for part in problem["loc"]]
-        if path[0] == "model":
-            del path[1:2]  # Pydantic puts the architecture in the path.
+        if path[0] in ("model", "data"):
+            del path[1:2]  # Pydantic puts their kind in the path.
         option = prefix + ".".join(path)
         if problem["type"] == "extra_forbidden":
             raise IggyError(f"Unknown option {option}. See `iggy train --help`.") from error

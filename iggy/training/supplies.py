@@ -1,19 +1,24 @@
 """Fetch the data, resources and encoders that a job names, and record what it really used."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
+from iggy.data.answers import Preferences
+from iggy.data.humour import read_humour
 from iggy.data.labelled import Columns, LabelledTitles
+from iggy.data.metaphor import read_crowd, read_metaphors, simulate_crowd
+from iggy.data.study import read_study
 from iggy.encoders.encoder import Encoder
 from iggy.errors import IggyError
 from iggy.formats.reading import read_table
 from iggy.resources.resource import SAMPLE_FOLDER, Resource, locate
-from iggy.training.settings import JobSettings, Slot
+from iggy.training.settings import JobSettings, PreferenceData, Slot
 
 _PAPER_ENCODERS = {
     "general": ("BERT", {"google-bert/bert-base-uncased", "bert-base-uncased"}),
     "science": ("SciBERT", {"allenai/scibert_scivocab_uncased"}),
     "causal": ("GPT-2", {"openai-community/gpt2", "gpt2"}),
+    "sentence": ("all-mpnet-base-v2", {"sentence-transformers/all-mpnet-base-v2"}),
 }
 
 
@@ -22,6 +27,7 @@ class Supplies:
         self.settings = settings
         self.encoders: dict[str, Encoder] = {}
         self.resources: dict[str, Resource] = {}
+        self.substitutes: list[str] = []  # Stand-ins that only the caller knows of.
 
     def encoder(self, slot: Slot) -> Encoder:
         if slot not in self.encoders:
@@ -34,6 +40,13 @@ class Supplies:
                 raise IggyError(f"{error} {fix}") from error
         return self.encoders[slot]
 
+    def named_encoder(self, name: str) -> Encoder:
+        """A slot of `encoders`, a hub name or a local folder."""
+        if name in get_args(Slot):
+            return self.encoder(cast(Slot, name))
+        encoder = Encoder.resolve(name)
+        return self.encoders.setdefault(encoder.name, encoder)
+
     def resource(self, name: str) -> Resource:
         if name not in self.resources:
             self.resources[name] = locate(name, getattr(self.settings.resources, name))
@@ -41,6 +54,11 @@ class Supplies:
 
     def labelled_titles(self) -> LabelledTitles:
         data = self.settings.data
+        if isinstance(data, PreferenceData):
+            raise IggyError(
+                f"data={data.name} holds comparisons, not labelled titles. Train on it with "
+                "model=gppl or model=bws."
+            )
         columns = Columns(
             data.text_column,
             data.label_column,
@@ -55,6 +73,23 @@ class Supplies:
             table = read_table(self._data_file(), columns.names)
         return LabelledTitles.from_table(table, columns)
 
+    def preferences(self) -> Preferences:
+        data = self.settings.data
+        if not isinstance(data, PreferenceData):
+            raise IggyError(
+                f"This model learns from comparisons, and data={data.name} has none. Choose "
+                "data=humour, metaphor, metaphor_simulated or pairs."
+            )
+        if data.name == "pairs":
+            items = Path(data.items_path).expanduser() if data.items_path else None
+            return read_study([Path(data.path).expanduser()], items, data.text_column)
+        if data.name == "humour":
+            return read_humour(self.resource("humour_pairs").paths)
+        metaphors = read_metaphors(self.resource("metaphor_novelty").paths)
+        if data.name == "metaphor":
+            return read_crowd(self.resource("metaphor_crowd").paths[0], metaphors)
+        return simulate_crowd(metaphors, data.split_seed)
+
     def describe(self) -> dict[str, Any]:
         return {
             "encoders": {slot: used.describe() for slot, used in self.encoders.items()},
@@ -63,13 +98,18 @@ class Supplies:
         }
 
     def stand_ins(self) -> list[str]:
-        notes = []
+        notes = list(self.substitutes)
+        if self.settings.data.name == "metaphor_simulated":
+            notes.append(
+                "The answers are simulated from the gold scores, so these figures are not "
+                "comparable with the paper's."
+            )
         if self.settings.data.name == "sample":
             notes.append("The titles are the built-in sample: model-written and model-labelled.")
         if sampled := [name for name, used in self.resources.items() if used.origin == "sample"]:
             notes.append(f"The model-written sample stands in for {', '.join(sampled)}.")
         for slot, encoder in self.encoders.items():
-            original, names = _PAPER_ENCODERS[slot]
+            original, names = _PAPER_ENCODERS.get(slot, ("", {encoder.name}))
             if encoder.name not in names:
                 name = f"The local folder {encoder.name}" if encoder.local else encoder.name
                 notes.append(f"{name} stands in for {original}.")

@@ -1,4 +1,4 @@
-"""Start a job's folder afresh, or carry on in it."""
+"""A job's folder: start it afresh or carry on in it, and leave the results there."""
 
 import json
 import logging
@@ -11,7 +11,9 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from iggy.errors import IggyError
-from iggy.inference.run_folder import CONFIG, METRICS
+from iggy.inference.folder import MANIFEST, save_model
+from iggy.inference.run_folder import CONFIG, METRICS, PREDICTIONS, ItemPredictions, Predictions
+from iggy.inference.scorer import Scorer
 from iggy.storage.atomic import write_json, write_text
 from iggy.storage.digest import digest
 from iggy.training.fitting import CHECKPOINTS
@@ -66,3 +68,20 @@ def drop_stale_checkpoints(folder: Path, supplies: dict[str, Any]) -> None:
         for fit in record.parent.glob("*/"):
             shutil.rmtree(fit)
     write_json(record, supplies)
+
+
+def write_run(
+    folder: Path,
+    config: str,
+    metrics: dict[str, Any],
+    predictions: Predictions | ItemPredictions,
+    model: Scorer | None,
+) -> None:
+    if model:
+        model.provenance = metrics
+        save_model(model, folder / "model")
+    elif (folder / "model" / MANIFEST).exists():
+        shutil.rmtree(folder / "model")  # An earlier run's, which these figures do not describe.
+    write_text(folder / CONFIG, config)
+    predictions.write(folder / PREDICTIONS)
+    write_json(folder / METRICS, metrics)

@@ -1,0 +1,3 @@
+# Best-worst counting: (wins - losses) / (wins + losses). It cannot score unseen items.
+name: bws
+architecture: counting

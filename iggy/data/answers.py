@@ -1,0 +1,95 @@
+"""Answers to "which is funnier?", and the items that they are about."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from iggy.storage.digest import digest
+
+WIN, LOSS, TIE = 0, 1, 2  # For the first item of a pair.
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Each distinct pair once, with its lower-numbered item first."""
+
+    pairs: np.ndarray
+    counts: np.ndarray  # (pairs, 3), by outcome.
+    pair_of_answer: np.ndarray
+
+
+@dataclass(frozen=True)
+class Answers:
+    pairs: np.ndarray  # (answers, 2) item numbers.
+    outcomes: np.ndarray
+    weights: np.ndarray  # Under 1 for the pairs that one best-worst answer implies.
+    annotators: np.ndarray | None = None
+
+    @classmethod
+    def from_wins(cls, winners_and_losers: np.ndarray) -> Answers:
+        count = len(winners_and_losers)
+        return cls(winners_and_losers, np.full(count, WIN), np.ones(count))
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, rows: np.ndarray) -> Answers:
+        annotators = None if self.annotators is None else self.annotators[rows]
+        return Answers(self.pairs[rows], self.outcomes[rows], self.weights[rows], annotators)
+
+    def among(self, items: np.ndarray) -> Answers:
+        return self[np.isin(self.pairs, items).all(axis=1)]
+
+    def decisive(self) -> Answers:
+        return self[self.outcomes != TIE]
+
+    def winners_first(self) -> np.ndarray:
+        """The pairs, turned so that the first never lost."""
+        return np.where((self.outcomes == LOSS)[:, None], self.pairs[:, ::-1], self.pairs)
+
+    @cached_property
+    def tally(self) -> Tally:
+        low, high = np.sort(self.pairs, axis=1).T
+        base = high.max(initial=0) + 1
+        keys, pair_of_answer = np.unique(low * base + high, return_inverse=True)
+        won = np.where(self.winners_first()[:, 0] == low, WIN, LOSS)
+        cells = 3 * pair_of_answer + np.where(self.outcomes == TIE, TIE, won)
+        counts = np.bincount(cells, self.weights, minlength=3 * len(keys)).reshape(-1, 3)
+        return Tally(np.column_stack(np.divmod(keys, base)), counts, pair_of_answer)
+
+    def whole_counts(self) -> np.ndarray:
+        """As `tally.counts`, but unweighted."""
+        return replace(self, weights=np.ones(len(self))).tally.counts.astype(int)
+
+    def totals(self, items: int) -> np.ndarray:
+        """(items, 3): each one's wins, losses and ties, unweighted."""
+        decided, tied = self.decisive().winners_first(), self.pairs[self.outcomes == TIE]
+        sides = (decided[:, 0], decided[:, 1], tied.ravel())
+        return np.column_stack([np.bincount(side, minlength=items) for side in sides])
+
+    def counting_scores(self, items: int) -> np.ndarray:
+        """Best-worst counting: (wins - losses) / (wins + losses), or 0 with neither."""
+        wins, losses, _ = self.totals(items).T
+        return (wins - losses) / np.maximum(wins + losses, 1)
+
+
+@dataclass(frozen=True)
+class Preferences:
+    ids: list[str]
+    texts: list[str] | None
+    answers: Answers
+    gold: np.ndarray | None = None
+    puns: np.ndarray | None = None
+    marked: bool = False  # Whether an item is a [[word]] in its sentence.
+    skipped_answers: int = 0
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def sha256(self) -> str:
+        tally = self.answers.tally
+        return digest([self.ids, self.texts, tally.pairs.tolist(), tally.counts.tolist()])

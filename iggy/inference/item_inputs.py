@@ -1,0 +1,97 @@
+"""What a kernel model reads: blocks of features, and which compared item a text is."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from iggy.features.extractor import FeatureExtractor
+from iggy.features.linguistic import Bigrams, Frequency, Polysemy
+from iggy.features.word_vectors import WordVectors
+from iggy.inference.inputs import EmbeddingInput, Input
+from iggy.preference.gppl import UNSEEN
+from iggy.storage.atomic import write_json
+from iggy.storage.digest import digest
+from iggy.text.marking import unmark
+
+_SOURCES: dict[str, type[Input]] = {
+    "embedding": EmbeddingInput,
+    "word_vectors": WordVectors,
+    "frequency": Frequency,
+    "polysemy": Polysemy,
+    "bigrams": Bigrams,
+    "humour": FeatureExtractor,
+}
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns that share a kernel."""
+
+    name: str
+    family: str
+    width: int
+
+
+@dataclass
+class BlockInput:
+    """The columns of several sources, side by side."""
+
+    sources: Sequence[Input]
+    marked: bool
+    blocks: Sequence[Block] = ()
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        return np.hstack([np.empty((len(texts), 0), np.float32), *self.by_source(texts)])
+
+    def by_source(self, texts: Sequence[str]) -> list[np.ndarray]:
+        sentences = [unmark(text)[0] for text in texts] if self.marked else texts
+        return [
+            source(texts if getattr(source, "marked", False) else sentences).astype(np.float32)
+            for source in self.sources
+        ]
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        kinds = {kind: name for name, kind in _SOURCES.items()}
+        sources = [{"kind": kinds[type(source)], **source.save(folder)} for source in self.sources]
+        return {"sources": sources, "marked": self.marked, "blocks": list(map(vars, self.blocks))}
+
+    @classmethod
+    def load(cls, folder: Path, saved: dict[str, Any], device: torch.device) -> BlockInput:
+        sources = [_SOURCES[one["kind"]].load(folder, one, device) for one in saved["sources"]]
+        return cls(sources, saved["marked"], [Block(**block) for block in saved["blocks"]])
+
+
+class ItemInput:
+    """Knows the compared texts by their digests. Of duplicates, it answers with the first."""
+
+    FILE = "items.json"
+
+    def __init__(self, digests: list[str]) -> None:
+        self.digests = digests
+        self.numbers = {key: number for number, key in reversed(list(enumerate(digests)))}
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> ItemInput:
+        return cls([_key(text) for text in texts])
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        return np.array([self.numbers.get(_key(text), UNSEEN) for text in texts], np.int64)
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        write_json(folder / self.FILE, self.digests)
+        return {}
+
+    @classmethod
+    def load(cls, folder: Path, saved: dict[str, Any], device: torch.device) -> ItemInput:
+        return cls(json.loads((folder / cls.FILE).read_bytes()))
+
+
+def _key(text: str) -> str:
+    return digest(text)[:20]

@@ -1,0 +1,62 @@
+"""A trained GPPL model: scores with their uncertainty, and who would win."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+
+from iggy.errors import IggyError
+from iggy.inference.scorer import Arrays, Scorer
+from iggy.preference.gppl import GPPL, Belief
+from iggy.preference.likelihood import PairwiseProbitLikelihood
+from iggy.text.normalise import normalise
+
+_ROWS_AT_ONCE = 2000
+
+
+class PreferenceModel(Scorer):
+    """`score` is the mean. 0 is the average compared item, and the unit is annotators' noise."""
+
+    network: GPPL
+
+    def predict(self, texts: str | Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's mean and standard deviation."""
+        texts = self._checked(texts)
+        return self.moments(self.encode(texts)) if texts else (np.empty(0), np.empty(0))
+
+    def probability(self, first: str | Iterable[str], second: str | Iterable[str]) -> np.ndarray:
+        """For each pair of texts, the probability that an annotator prefers the first."""
+        first, second = self._checked(first), self._checked(second)
+        if len(first) != len(second):
+            raise IggyError(f"{len(first)} texts cannot be paired with {len(second)}.")
+        if not first:
+            return np.empty(0)
+        normalised = np.array([normalise(text, self.text_mode) for text in first + second], object)
+        texts, rows = np.unique(normalised, return_inverse=True)
+        return self.chances_to_win(self.encode(texts.tolist()), rows.reshape(2, -1).T)
+
+    def belief(self, arrays: Arrays, rows: Sequence[int] | np.ndarray) -> Belief:
+        inputs = {k: torch.from_numpy(v[rows]).to(self.device) for k, v in arrays.items()}
+        return self.network.belief(**inputs)
+
+    def moments(self, arrays: Arrays) -> tuple[np.ndarray, np.ndarray]:
+        """`predict` for encoded texts."""
+        beliefs = (self.belief(arrays, rows) for rows in _parts(np.arange(len(arrays["item"]))))
+        moments = torch.cat(
+            [torch.stack([one.mean, one.variance.sqrt()]) for one in beliefs], dim=1
+        )
+        return moments[0].cpu().numpy(), moments[1].cpu().numpy()
+
+    def chances_to_win(self, arrays: Arrays, pairs: np.ndarray) -> np.ndarray:
+        """`probability` for pairs of rows of encoded texts."""
+        chances = []
+        for part in _parts(pairs):
+            rows, places = np.unique(part, return_inverse=True)
+            within = torch.from_numpy(places.reshape(-1, 2)).to(self.device)
+            moments = self.belief(arrays, rows).differences(within)
+            chances.append(PairwiseProbitLikelihood.outcome(*moments).probs)
+        return torch.cat(chances).cpu().numpy()
+
+
+def _parts(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))

@@ -1,0 +1,1 @@
+"""Gaussian process preference learning (Simpson et al. 2019), without Lightning."""

@@ -1,0 +1,150 @@
+"""A fitted preference model: the distribution of any items' scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from iggy.models.block_kernel import BlockKernel
+from iggy.preference.posterior import Posterior
+
+UNSEEN = -1
+
+_JITTER = 1e-6
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Belief:
+    """cov(x, y) = factors_x . factors_y, plus what the inducing points leave unexplained."""
+
+    mean: torch.Tensor
+    factors: torch.Tensor
+    own_variance: torch.Tensor
+    unseen: torch.Tensor
+    points: torch.Tensor
+    basis: torch.Tensor
+    kernel: BlockKernel
+
+    @property
+    def variance(self) -> torch.Tensor:
+        return self.factors.square().sum(dim=1) + self.own_variance
+
+    @torch.no_grad()
+    def covariance(self) -> torch.Tensor:
+        """(items, items). Each row is taken for a different item."""
+        covariance, rows = self.factors @ self.factors.T, self.unseen.nonzero()
+        points, basis = self.points[self.unseen], self.basis[self.unseen]
+        covariance[rows, rows.T] += self.kernel(points, points) - basis @ basis.T
+        covariance.diagonal().copy_(self.variance)
+        return covariance
+
+    def differences(self, pairs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The mean and the variance of f_a - f_b."""
+        first, second = pairs.T
+        covariance = self.covariance()
+        variance = self.variance[first] + self.variance[second] - 2 * covariance[first, second]
+        return self.mean[first] - self.mean[second], variance.clamp(min=0)
+
+
+class GPPL(nn.Module):
+    """Methods take features, and each item's number among the compared ones, or `UNSEEN`.
+
+    Pairs say nothing of the scores' common level, so scores are relative to the mean of the
+    compared items. With `inducing=None`, each of those is an inducing point, noise and all.
+    """
+
+    points: torch.Tensor
+    weights: torch.Tensor
+    root: torch.Tensor
+    level: torch.Tensor
+    level_factors: torch.Tensor
+    own_mean: torch.Tensor
+    own_variance: torch.Tensor
+    keep: torch.Tensor
+
+    def __init__(
+        self,
+        widths: Sequence[int],
+        unit: Sequence[bool],
+        smoothness: float,
+        items: int,
+        inducing: int | None,
+    ) -> None:
+        super().__init__()
+        self.kernel, self.exact = BlockKernel(widths, unit, smoothness), inducing is None
+        size = items if inducing is None else inducing
+        shapes = {
+            "points": (size, sum(widths)),
+            "weights": (size,),
+            "root": (size, size),
+            "level": (),
+            "level_factors": (size,),
+            **dict.fromkeys(["own_mean", "own_variance", "keep"], (items,)),
+        }
+        for name, shape in shapes.items():
+            self.register_buffer(name, torch.zeros(shape))
+        self.double()
+
+    def forward(self, vectors: torch.Tensor, item: torch.Tensor) -> torch.Tensor:
+        """The mean score."""
+        return self.contributions(vectors, item).sum(dim=1) - self.level
+
+    def contributions(self, vectors: torch.Tensor, item: torch.Tensor) -> torch.Tensor:
+        """(items, blocks + 1): what each block of features adds, then the item's own answers."""
+        terms = self.kernel.terms(self.kernel.distances(self.kernel.scale(vectors), self.points))
+        own = torch.where(item == UNSEEN, 0.0, self.own_mean[item])
+        return torch.stack([*(term @ self.weights for term in terms), own], dim=1)
+
+    @torch.no_grad()
+    def belief(self, vectors: torch.Tensor, item: torch.Tensor) -> Belief:
+        unseen, points, root = item == UNSEEN, self.kernel.scale(vectors), self._prior_root()
+        basis = self._project(points, root)
+        if self.exact:
+            basis[~unseen] = root[item[~unseen]]
+        kept = torch.where(unseen, 1.0, self.keep[item])[:, None] * basis
+        factors = torch.linalg.solve_triangular(self.root, kept.T, upper=False).T
+        own = torch.where(unseen, self._unexplained(basis), self.own_variance[item])
+        mean = self(vectors, item)
+        return Belief(mean, factors - self.level_factors, own, unseen, points, basis, self.kernel)
+
+    @torch.no_grad()
+    def prior(self, vectors: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The basis and the own variances of the compared items, as `Posterior` takes them."""
+        root = self._prior_root()
+        if self.exact:
+            return root, root.new_zeros(len(root))
+        parts = vectors.split(_ROWS_AT_ONCE)
+        basis = torch.cat([self._project(self.kernel.scale(part), root) for part in parts])
+        return basis, self._unexplained(basis)
+
+    @torch.no_grad()
+    def adopt(self, posterior: Posterior) -> None:
+        """Keep what prediction needs of a posterior over `prior`."""
+        shared, root = posterior.whitened[: len(self.root)], self._prior_root()
+        self.weights.copy_(torch.linalg.solve_triangular(root.T, shared[:, None], upper=True)[:, 0])
+        self.root.copy_(posterior.root)
+        self.level.copy_(posterior.mean.mean())
+        self.level_factors.copy_(posterior.factors.mean(dim=0))
+        own = self._diagonal() * self.weights if self.exact else 0.0
+        self.own_mean.copy_(posterior.mean - posterior.basis @ shared + own)
+        self.own_variance.copy_(posterior.own_variance)
+        self.keep.copy_(posterior.keep)
+
+    def _diagonal(self) -> torch.Tensor:
+        jitter = _JITTER * (1 + self.kernel.variance)
+        return jitter + self.kernel.noise if self.exact else jitter
+
+    def _prior_root(self) -> torch.Tensor:
+        covariance = self.kernel(self.points, self.points)
+        covariance.diagonal().add_(self._diagonal())
+        return torch.linalg.cholesky(covariance)
+
+    def _project(self, points: torch.Tensor, root: torch.Tensor) -> torch.Tensor:
+        cross = self.kernel(self.points, points)
+        return torch.linalg.solve_triangular(root, cross, upper=False).T
+
+    def _unexplained(self, basis: torch.Tensor) -> torch.Tensor:
+        left = self.kernel.variance - torch.linalg.vector_norm(basis, dim=1) ** 2
+        return left.clamp(min=0) + self.kernel.noise

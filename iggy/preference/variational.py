@@ -1,0 +1,93 @@
+"""Maximise the ELBO by natural-gradient steps on the sites (Khan and Lin 2017)."""
+
+import math
+
+import torch
+from torch.nn.utils import parameters_to_vector
+
+from iggy.preference.gppl import GPPL
+from iggy.preference.hyperparameters import learn_kernel
+from iggy.preference.likelihood import PairwiseProbitLikelihood
+from iggy.preference.posterior import Posterior, Sites
+
+_TOLERANCE = 2e-5  # Of the ELBO, for each item.
+_SMALLEST_STEP = 1 / 64
+_KERNEL_ROUNDS = 6
+_SETTLED = 0.15  # A move of the kernel's log-parameters that is not worth another round.
+
+
+class VariationalFit:
+    """`visit` every pair, in batches of any size, and `step`. Repeat until `converged`."""
+
+    def __init__(
+        self,
+        network: GPPL,
+        features: torch.Tensor,
+        pairs: torch.Tensor,
+        wins: torch.Tensor,
+        losses: torch.Tensor,
+        learn: bool,
+        seed: int,
+    ) -> None:
+        self.network, self.features, self.wins, self.losses = network, features, wins, losses
+        self.likelihood, self.seed = PairwiseProbitLikelihood(), seed
+        self.kernel_start = parameters_to_vector(network.kernel.parameters()).detach().clone()
+        self.rounds_left, self.converged = _KERNEL_ROUNDS * learn, False
+        self.prior = network.prior(features)
+        # The curvature and the slope of the log-likelihood where all scores are equal.
+        self._restart(Sites(pairs, (wins + losses) / math.pi, (wins - losses) / math.sqrt(math.pi)))
+
+    def visit(self, rows: torch.Tensor) -> None:
+        """Find these pairs' best sites, given the present posterior."""
+        mean, variance = self.posterior.differences(self.sites.pairs[rows])
+        variance = variance.clamp(min=1e-9)
+        with torch.enable_grad():
+            moments = (mean.requires_grad_(), variance.requires_grad_())
+            expected = self.likelihood.expected_from_moments(
+                self.wins[rows], self.losses[rows], *moments
+            ).sum()
+            slope, by_variance = torch.autograd.grad(expected, moments)
+        precision = (-2 * by_variance).clamp(min=0)
+        self.target.precision[rows] = precision
+        self.target.shift[rows] = slope + precision * mean.detach()
+        self.expected += float(expected.detach())
+        self.explained += float(self.sites.precision[rows] @ variance.detach())
+
+    def step(self) -> float:
+        """Returns the ELBO of the posterior that was visited. A step that lowered it is halved."""
+        elbo = self.expected - self.posterior.divergence(self.explained)
+        gain = elbo - self.best_elbo
+        if gain > 0:
+            self.best_elbo, self.best = elbo, (self.sites, self.target)
+        else:
+            self.step_size /= 2
+        if abs(gain) < _TOLERANCE * len(self.features) * self.step_size:
+            self._finish_round()
+        elif self.step_size < _SMALLEST_STEP:
+            self._move_to(self.best[0])
+            self._finish_round()
+        else:
+            self._move_to(self.best[0].towards(self.best[1], self.step_size))
+        return elbo
+
+    def _finish_round(self) -> None:
+        if not self.rounds_left:
+            self.converged = True
+            return
+        kernel, sites = self.network.kernel, self.sites
+        moved = learn_kernel(
+            kernel, self.kernel_start, self.features, sites, self.posterior, self.seed
+        )
+        self.rounds_left = self.rounds_left - 1 if moved > _SETTLED else 0
+        self.prior = self.network.prior(self.features)
+        self._restart(sites)
+
+    def _restart(self, sites: Sites) -> None:
+        self.best_elbo, self.step_size = -math.inf, 1.0
+        self._move_to(sites)
+
+    def _move_to(self, sites: Sites) -> None:
+        vars(self).pop("posterior", None)  # Two at once would double the peak memory.
+        self.sites, self.posterior = sites, Posterior(*self.prior, sites)
+        self.target = Sites(sites.pairs, sites.precision.clone(), sites.shift.clone())
+        self.expected = self.explained = 0.0
