@@ -65,8 +65,9 @@ EXPORTS = {
     "rss": (
         '<rss xmlns:dc="dc"><channel><title>Feed</title>'
         '<item><title>Why Zo&euml;\'s ducks sneeze'
-        f"</title><dc:source>Quack</dc:source><dc:identifier>doi:{DOI}</dc:identifier><pubDate>Fri, "
-        "02 Feb 2001</pubDate></item><item><title><![CDATA[50% of <i>cats</i> &amp; dogs]]></title>"
+        f"</title><dc:source>Quack</dc:source><dc:identifier>doi:{DOI}</dc:identifier>"
+        "<pubDate>Fri, 02 Feb 2001</pubDate></item>"
+        "<item><title><![CDATA[50% of <i>cats</i> &amp; dogs]]></title>"
         "</item></channel></rss>"
     ),
     "atom": (
@@ -75,6 +76,7 @@ EXPORTS = {
         "</entry><entry><title>50% of cats &amp; dogs</title></entry></feed>"
     ),
     "csl": json.dumps([CSL, {"title": SECOND}], indent=1),
+    "fenced": f"// From my library\n```json\n{json.dumps([CSL, {'title': SECOND}])}\n```\n",
     "crossref": json.dumps({"message": {"items": [
         CSL | {"title": [FIRST, "x"], "container-title": ["Quack"], "reference": [{"title": "y"}]},
         {"title": ["50% of <i>cats</i> &amp;amp; dogs"]},

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from iggy.data.answers import TIE, WIN, Answers
-from iggy.models.block_kernel import matern
+from iggy.models.matern import matern, matern_slope
 from iggy.preference.acquisition import candidate_pairs, most_informative
+from iggy.preference.hyperparameters import negative_evidence
+from iggy.preference.kernel import BlockKernel
 from iggy.preference.posterior import Posterior, Sites
 from tests import planted
 
@@ -48,6 +50,9 @@ def test_the_kernel_is_gpytorchs_matern(smoothness):
     theirs.lengthscale = 1.0
     ours = matern(torch.cdist(points, points), smoothness)
     torch.testing.assert_close(ours, theirs(points).to_dense(), atol=1e-6, rtol=0)
+    distances = torch.rand(5).double()
+    slope = (matern(distances * np.exp(-1e-7), smoothness) - matern(distances, smoothness)) / 1e-7
+    torch.testing.assert_close(matern_slope(distances, smoothness), slope, atol=1e-6, rtol=0)
 
 
 def test_the_posterior_agrees_with_mcmc_for_compared_and_unseen_items():
@@ -117,6 +122,24 @@ def test_the_spread_of_planted_scores_is_learnt(monkeypatch, deviation, most_to_
     truth = deviation * stats.zscore(generator.normal(size=200))
     network = planted.fit(np.empty((200, 0)), planted.answers(truth, 5000, generator))
     assert float(network.kernel.noise.sqrt()) == pytest.approx(deviation, rel=0.15)
+
+
+def test_the_evidence_and_its_gradient_are_autograds():
+    torch.manual_seed(0)
+    kernel, points = BlockKernel([2, 3], [False] * 2, 1.5).double(), torch.randn(12, 5).double()
+    kernel.initialise(points, 2.0, 0.3)
+    distances, observed, noise = (
+        kernel.distances(points, points),
+        points[:, 0],
+        torch.eye(12).double(),
+    )
+    covariance = kernel(points, points) + (1 + kernel.noise) * noise
+    expected = -torch.distributions.MultivariateNormal(0 * observed, covariance).log_prob(observed)
+    gradient = torch.hstack(torch.autograd.grad(expected, list(kernel.parameters())))
+    with torch.no_grad():
+        ours = negative_evidence(kernel, distances, observed, noise)
+    assert float(ours[0]) + 6 * np.log(2 * np.pi) == pytest.approx(expected.item())
+    torch.testing.assert_close(ours[1], gradient, atol=1e-5, rtol=0)
 
 
 def test_the_batch_size_does_not_change_the_result():

@@ -72,6 +72,7 @@ def test_every_parameter_gets_a_gradient(trained, name):
         ["model=iggy"],
         ["model=bow_lr"],
         ["model=bow_rf"],
+        ["model=best"],
         ["model=bert_f", "model.lr=1e-3"],
         ["model=bert", "model.lr=1e-2", "model.epochs=8"],
     ],
@@ -120,7 +121,7 @@ def test_unreadable_folders_are_refused(trained, tmp_path, change, message):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("name", ["iggy", "bert", "scibert_f", "bow_rf"])
+@pytest.mark.parametrize("name", ["iggy", "bert", "scibert_f", "bow_rf", "best"])
 def test_cuda_trains_and_scores_as_the_cpu_does(tiny, tmp_path, monkeypatch, name):
     monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "cuda"))
     metrics, model = train(

@@ -46,7 +46,7 @@ def test_a_best_worst_tuple_implies_five_pairs_worth_three(picks):
 
 
 def test_answers_may_name_items_by_id_or_by_text():
-    read = study("winner,loser\n2,one joke\n", "text,id\none joke,1\nanother,2\n")
+    read = study("winner,loser\n2.0,one joke\n", "text,id\none joke,1\nanother,2\n")
     assert (read.texts, read.answers.pairs.tolist()) == (["one joke", "another"], [[1, 0]])
 
 

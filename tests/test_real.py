@@ -114,6 +114,18 @@ def test_gppl_reaches_the_papers_task_1(mirror, cli):
     assert Run.open(Path("run")).metrics["spearman"] >= 0.917
 
 
+def test_the_shipped_model_needs_no_data_and_is_blind_to_typography(hub, cli):
+    title, dull = "Chickens prefer beautiful humans", "Renal outcomes after dialysis in sepsis"
+    out = (
+        cli("score", "--json", title, title.title(), title.upper(), f"{title}.", dull)
+        .succeeded()
+        .out
+    )
+    *funny, serious = map(json.loads, out.splitlines())
+    assert len({line["score"] for line in funny}) == 1
+    assert funny[0]["percentile"] > 95 > 70 > serious["percentile"]
+
+
 def test_real_exports():
     folder = Path(os.environ.get("IGGY_EXPORTS", "missing"))
     if not (folder / "expected.json").is_file():

@@ -1,7 +1,7 @@
-# Mean-pooled vectors of frozen encoders.
+# Mean-pooled vectors of frozen encoders. The layers were chosen on the humour validation items.
 defaults: [none, _self_]
 
 name: encoder
 embeddings:
-  - {encoder: general, depths: [1]}
-  - {encoder: sentence, depths: [1]}
+  - {encoder: sentence, depths: [0.25, 0.5, 0.75]}
+  - {encoder: general, depths: [0.75]}

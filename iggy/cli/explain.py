@@ -52,10 +52,10 @@ def explain(
     else:
         titles, labels = _from_run(Path(model).expanduser())
         source = f"its {len(titles)} {'test rows' if trained.get('held_out', True) else 'items'}"
-        if trained.get("split") == "cv":
+        if len(trained["folds"]) > 1:
             source = f"all {len(titles)} rows"
             notices.append(
-                "After split=cv the saved model is a last fit on all rows. It has seen these "
+                "After several folds the saved model is a last fit on all rows. It has seen these "
                 f"titles, so the figures flatter it: its accuracy over the folds is "
                 f"{trained['accuracy']:.3f}. Use split=holdout, or give a file of other titles."
             )

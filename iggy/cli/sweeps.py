@@ -25,10 +25,11 @@ def sweep_objective(config: DictConfig) -> str:
     if minimising != (objective == "log_loss"):
         right = "maximize" if minimising else "minimize"
         raise IggyError(f"objective={objective} needs hydra.sweeper.direction={right}.")
-    if config.split.name == "cv":
+    if config.split.name in ("cv", "fields"):
         raise IggyError(
-            "A search with split=cv would tune on test rows, since one fold validates on the "
-            "others' test rows. Use split=holdout, or model.search, which chooses inside each fold."
+            f"A search with split={config.split.name} would tune on test rows, since one fold "
+            "validates on the others' test rows. Use split=holdout, or model.search, "
+            "which chooses inside each fold."
         )
     return objective
 

@@ -41,7 +41,7 @@ class Answers:
         return Answers(self.pairs[rows], self.outcomes[rows], self.weights[rows], annotators)
 
     def among(self, items: np.ndarray) -> Answers:
-        return self[np.isin(self.pairs, items).all(axis=1)]
+        return self[np.flatnonzero(np.isin(self.pairs, items).all(axis=1))]
 
     def decisive(self) -> Answers:
         return self[self.outcomes != TIE]

@@ -23,6 +23,7 @@ _SECOND = ("b", "id_b", "b_id", "item_b", "text_b", "right", "second", "id2", "i
 _ANSWER = ("answer", "choice", "preference", "funnier", "winner", "label")
 _BEST, _WORST = ("best", "best_item", "most"), ("worst", "worst_item", "least")
 _ANNOTATOR = ("annotator", "annotator_id", "rater", "rater_id", "worker", "worker_id", "judge")
+_WHOLE_NUMBER = re.compile(r"^(\d+)\.0$")
 _TUPLE_MEMBER = re.compile(r"(?:item|option|text|id)(?:\d+|[a-h])|[a-h]")
 
 _TIES = ("tie", "tied", "equal", "same", "draw", "neither", "both", "none", "=")
@@ -67,7 +68,8 @@ def read_judgements(path: Path) -> list[Judgement]:
 
 
 def item_name(cell: str) -> str:
-    return " ".join(from_text_cell(cell).split())
+    """Spreadsheets and pandas turn the id 12 into 12.0."""
+    return _WHOLE_NUMBER.sub(r"\1", " ".join(from_text_cell(cell).split()))
 
 
 def _cells(table: Table, names: Sequence[str]) -> list[str]:

@@ -49,10 +49,23 @@ class Splitter:
         serious = self.rows[(self.data.labels == 0) & ~self.data.winners]
         drawn = np.random.default_rng(self.seed).permutation(serious)[: len(winners)]
         test = np.sort(np.concatenate([winners, drawn]))
-        return [self._fold(self.rows[~np.isin(self.groups, self.groups[test])], test)]
+        return [self._testing_on(test)]
+
+    def fields(self) -> list[Fold]:
+        """Test on each field in turn, in the order of their names."""
+        names = sorted(set(self.data.fields or []) - {""})
+        if len(names) < 2:
+            raise IggyError(
+                "split=fields needs a column field with several values. Add it, or use split=cv."
+            )
+        fields = np.array(self.data.fields)
+        return [self._testing_on(np.flatnonzero(fields == name)) for name in names]
 
     def all_rows(self) -> Fold:
         return self._fold(self.rows, self.rows[:0])
+
+    def _testing_on(self, test: np.ndarray) -> Fold:
+        return self._fold(self.rows[~np.isin(self.groups, self.groups[test])], test)
 
     def _fold(self, rest: np.ndarray, test: np.ndarray, validation_parts: int = 10) -> Fold:
         held = self._deal(rest, validation_parts) == 0

@@ -70,7 +70,7 @@ def snapshot(folder: Path) -> Artifact:
 
 
 def _read_tensors(files: list[Path]) -> dict[str, torch.Tensor]:
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for file in files:
         try:
             tensors |= torch.load(file, map_location="cpu", weights_only=True)

@@ -65,4 +65,4 @@ def published_spearman(data: str, linguistic: list[str] | None) -> float | None:
 def published_accuracy(model: str, split: str) -> float | None:
     """The paper has no holdout table, so that split gets the 5-fold figure."""
     figures = _ACCURACY.get(model.removesuffix("_tuned"))
-    return figures[split == "winners"] if figures else None
+    return figures[split == "winners"] if figures and split != "fields" else None

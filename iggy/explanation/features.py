@@ -56,7 +56,7 @@ class _AsColumn(nn.Module):
 
 
 def has_features(model: Scorer) -> bool:
-    return bool(model.background)
+    return bool(model.background) and model.architecture != "kernel"
 
 
 def explain_features(model: Scorer, arrays: Arrays) -> FeatureValues:

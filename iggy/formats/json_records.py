@@ -17,9 +17,13 @@ _WRAPPERS = (
     "resultList", "hits", "hit", "response", "docs",
 )  # fmt: skip
 # Where nested layouts keep what a flat one has at its top.
-_NESTED = {
-    "year": [(name, "date-parts", 0, 0) for name in ("issued", "published", "created")]
-    + [("issued", "raw"), ("issued", "literal"), ("versions", 0, "created")],
+_NESTED: dict[str, list[tuple[str | int, ...]]] = {
+    "year": [
+        *((name, "date-parts", 0, 0) for name in ("issued", "published", "created")),
+        ("issued", "raw"),
+        ("issued", "literal"),
+        ("versions", 0, "created"),
+    ],
     "venue": [
         ("primary_location", "source", "display_name"),
         ("host_venue", "display_name"),

@@ -1,6 +1,8 @@
 """Read a user's table or export, choosing the parser by the file's content."""
 
 import gzip
+import logging
+import re
 import sys
 import zlib
 from collections.abc import Sequence
@@ -15,9 +17,14 @@ from iggy.formats.table import Table
 from iggy.formats.tagged import find_dialect, parse_tagged
 from iggy.formats.xml_records import is_xml, parse_xml
 
+log = logging.getLogger(__name__)
+
 STDIN = Path("-")
 
 _SNIFFED = 20_000
+_MARKDOWN_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Around what was pasted from a chat.
+_LEADING_COMMENTS = re.compile(r"\A(?:\s*(?://|#).*\n)+")
+_EXPORT_ENDINGS = {".bib", ".enw", ".json", ".jsonl", ".nbib", ".ris", ".xml"}
 
 
 def read_table(path: Path, names: Sequence[str], plain_lines: bool = False) -> Table:
@@ -45,10 +52,10 @@ def read_what_can_be_read(path: Path, names: Sequence[str], plain_lines: bool) -
         return parse_parquet(content, source)
     if content.startswith((b"%PDF", b"{\\rtf", b"\xd0\xcf\x11\xe0")):
         raise IggyError(f"{source} is a PDF, RTF or old Office file. Save it as CSV or xlsx.")
-    text = decode(content, source)
+    text = _MARKDOWN_FENCE.sub("", decode(content, source))
     start, endings = text[:_SNIFFED], {suffix.lower() for suffix in path.suffixes}
-    if is_json(start):
-        return parse_json(text, source)
+    if is_json(bare := _LEADING_COMMENTS.sub(lambda found: "\n" * found[0].count("\n"), text)):
+        return parse_json(bare, source)
     if is_xml(start):
         return parse_xml(text, source)
     if not looks_delimited(start, names):
@@ -57,6 +64,10 @@ def read_what_can_be_read(path: Path, names: Sequence[str], plain_lines: bool) -
         if is_bibtex(text) or (".bib" in endings and start.lstrip().startswith("%")):
             return parse_bibtex(text, source)
         if plain_lines and not ({".csv", ".tsv"} & endings and text.strip()):
+            if _EXPORT_ENDINGS & endings and text.strip():
+                log.warning(
+                    "%s is not the format that its name says. Each line is a title.", source
+                )
             lines = enumerate(text.removesuffix("\n").split("\n") if text else [], start=1)
             return Table(source, [names[0]], [(n, [line]) for n, line in lines], is_plain=True)
     return parse_delimited(text, source, names)

@@ -25,7 +25,7 @@ def _names(**tags: str) -> dict[str, str]:
 _DIALECTS = (
     Dialect(
         re.compile(r"^[ \t]*TY +- .*\n\s*[A-Z][A-Z0-9] +-", re.MULTILINE),
-        re.compile(r"[ \t]*([A-Z][A-Z0-9]) {1,3}-(?: +|$)(.*)"),
+        re.compile(r"\s*([A-Z][A-Z0-9])\s{1,3}[-\u2013](?:\s+|$)(.*)"),
         "TY",
         _names(
             title="TI T1 CT BT", authors="AU A1", year="PY Y1 DA", venue="T2 JF JO JA J2",

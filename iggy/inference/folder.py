@@ -23,6 +23,7 @@ from iggy.inference.scorer import Classifier, Scorer
 from iggy.models.fine_tuned import FineTuned
 from iggy.models.forest import Forest
 from iggy.models.fusion import Fusion
+from iggy.models.kernel_head import KernelHead
 from iggy.models.linear import CueRegression, WordRegression
 from iggy.models.perceptron import Perceptron
 from iggy.preference.counting import Counted
@@ -44,6 +45,7 @@ _NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "word_regression": WordRegression,
     "cue_regression": CueRegression,
     "forest": Forest,
+    "kernel": KernelHead,
     "gppl": GPPL,
     "counting": Counted,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from iggy.models.block_kernel import BlockKernel
+from iggy.preference.kernel import BlockKernel
 from iggy.preference.posterior import Posterior
 
 UNSEEN = -1

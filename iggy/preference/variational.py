@@ -3,21 +3,22 @@
 import math
 
 import torch
-from torch.nn.utils import parameters_to_vector
 
 from iggy.preference.gppl import GPPL
 from iggy.preference.hyperparameters import learn_kernel
 from iggy.preference.likelihood import PairwiseProbitLikelihood
 from iggy.preference.posterior import Posterior, Sites
 
-_TOLERANCE = 2e-5  # Of the ELBO, for each item.
+_TOLERANCE = 3e-4  # Of the ELBO, for each item.
 _SMALLEST_STEP = 1 / 64
 _KERNEL_ROUNDS = 6
-_SETTLED = 0.15  # A move of the kernel's log-parameters that is not worth another round.
 
 
 class VariationalFit:
     """`visit` every pair, in batches of any size, and `step`. Repeat until `converged`."""
+
+    best_elbo: float
+    step_size: float
 
     def __init__(
         self,
@@ -31,7 +32,7 @@ class VariationalFit:
     ) -> None:
         self.network, self.features, self.wins, self.losses = network, features, wins, losses
         self.likelihood, self.seed = PairwiseProbitLikelihood(), seed
-        self.kernel_start = parameters_to_vector(network.kernel.parameters()).detach().clone()
+        self.kernel_start = network.kernel.as_vector()
         self.rounds_left, self.converged = _KERNEL_ROUNDS * learn, False
         self.prior = network.prior(features)
         # The curvature and the slope of the log-likelihood where all scores are equal.
@@ -71,16 +72,15 @@ class VariationalFit:
         return elbo
 
     def _finish_round(self) -> None:
-        if not self.rounds_left:
+        kernel, features = self.network.kernel, self.features
+        if self.rounds_left and learn_kernel(
+            kernel, self.kernel_start, features, self.sites, self.posterior, self.seed
+        ):
+            self.rounds_left -= 1
+            self.prior = self.network.prior(features)
+            self._restart(self.sites)
+        else:
             self.converged = True
-            return
-        kernel, sites = self.network.kernel, self.sites
-        moved = learn_kernel(
-            kernel, self.kernel_start, self.features, sites, self.posterior, self.seed
-        )
-        self.rounds_left = self.rounds_left - 1 if moved > _SETTLED else 0
-        self.prior = self.network.prior(self.features)
-        self._restart(sites)
 
     def _restart(self, sites: Sites) -> None:
         self.best_elbo, self.step_size = -math.inf, 1.0

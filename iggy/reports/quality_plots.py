@@ -43,7 +43,7 @@ def precision_plot(curves: dict[str, np.ndarray]) -> Figure:
         colour, dashes = SERIES[number % len(SERIES)], "-" if number < len(SERIES) else "--"
         axes.plot(np.arange(1, len(curve) + 1), curve, dashes, color=colour)
     axes.set(xlabel="k", ylabel="Precision at k", ylim=(-0.02, 1.02))
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params(axis="x", integer=True)
     legend = axes.legend(
         axes.lines, list(curves), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
     )

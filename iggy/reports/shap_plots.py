@@ -1,5 +1,6 @@
 """Plots of SHAP values."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -31,7 +32,8 @@ def beeswarm_plot(explained: FeatureValues) -> Figure:
         feature_names=[explained.terms[at].description for at in top],
     )
     np.random.seed(0)  # It jitters with the global generator.
-    with _pyplot_figure(6.2, _height(len(top)) + 0.6) as figure:
+    with _pyplot_figure(6.2, _height(len(top)) + 0.6) as figure, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "All-NaN")  # A block of features has no one value.
         shap.plots.beeswarm(
             shown, max_display=_SHOWN, color=SERIOUS_TO_FUNNY, s=9, plot_size=None, show=False
         )

@@ -37,7 +37,7 @@ class GPPLModule(lightning.LightningModule):
 
     def train_dataloader(self) -> Any:
         rows = torch.arange(len(self.tally.pairs)).split(self.settings.batch_size)
-        return torch.utils.data.DataLoader(rows, batch_size=None)  # type: ignore[arg-type]
+        return torch.utils.data.DataLoader(rows, batch_size=None)
 
     def configure_optimizers(self) -> None:
         return None

@@ -62,7 +62,7 @@ class PreferenceLearner:
         numbers = np.full(len(self.texts), UNSEEN)
         numbers[compared] = np.arange(len(compared))
         inputs: dict[str, Input] = {"item": ItemInput.of([self.texts[row] for row in compared])}
-        arrays = {"item": numbers}
+        arrays: Arrays = {"item": numbers}
 
         if isinstance(self.model, CountingModel):
             counted = Counted(len(compared))

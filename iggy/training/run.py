@@ -19,6 +19,7 @@ from iggy.inference.scorer import Classifier, Scorer, report_truncation
 from iggy.text.normalise import normalise
 from iggy.training.baselines import BaselineLearner
 from iggy.training.fitting import Fitter
+from iggy.training.kernel_head import KernelLearner
 from iggy.training.learner import Learner
 from iggy.training.neural import NeuralLearner
 from iggy.training.preference_run import train_on_preferences
@@ -27,6 +28,7 @@ from iggy.training.settings import (
     CountingModel,
     EncoderModel,
     GPPLModel,
+    KernelModel,
     NeuralModel,
     SplitSettings,
     TrainSettings,
@@ -89,6 +91,8 @@ def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Scorer | No
 def _folds(splitter: Splitter, split: SplitSettings) -> list[Fold]:
     if split.name == "cv":
         return splitter.cross_validation(split.folds)
+    if split.name == "fields":
+        return splitter.fields()
     return splitter.winners() if split.name == "winners" else splitter.holdout()
 
 
@@ -98,6 +102,8 @@ def _learner(
     texts = [normalise(title, settings.text.name) for title in data.titles]
     if isinstance(settings.model, NeuralModel):
         return NeuralLearner(settings.model, supplies, fitter, texts, data.labels)
+    if isinstance(settings.model, KernelModel):
+        return KernelLearner(settings.model, supplies, fitter.device, texts, data.labels)
     assert not isinstance(settings.model, GPPLModel | CountingModel)
     return BaselineLearner(settings.model, settings, fitter.device, texts, data.labels)
 

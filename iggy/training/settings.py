@@ -124,10 +124,20 @@ class Embedding(Section):
 class ItemFeatureSettings(Section):
     name: str
     embeddings: list[Embedding]
-    word_vectors: str | None
-    linguistic: list[Literal["frequency", "polysemy", "bigrams"]]
-    humour: bool
-    joined: bool
+    word_vectors: str | None = None
+    linguistic: list[Literal["frequency", "polysemy", "bigrams"]] = []
+    humour: bool = False
+    joined: bool = False
+
+
+class KernelModel(Section):
+    name: str
+    architecture: Literal["kernel"]
+    embeddings: Annotated[list[Embedding], Field(min_length=1)]
+    dimensions: PositiveInt
+    lengths: Annotated[list[PositiveFloat], Field(min_length=1)]
+    ridges: Annotated[list[Annotated[float, Field(ge=1e-3)]], Field(min_length=1)]
+    max_rows: Annotated[int, Field(ge=100)]
 
 
 class PreferenceData(Section):
@@ -154,7 +164,7 @@ class DataSettings(Section):
 
 
 class SplitSettings(Section):
-    name: Literal["holdout", "cv", "winners"]
+    name: Literal["holdout", "cv", "winners", "fields"]
     seed: Seed
     folds: Annotated[int, Field(ge=2)] = 5
     final_fit: bool = True
@@ -222,6 +232,7 @@ class TrainSettings(JobSettings):
         | WordRegressionModel
         | ForestModel
         | CueModel
+        | KernelModel
         | GPPLModel
         | CountingModel,
         Field(discriminator="architecture"),

@@ -7,18 +7,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from iggy.models.matern import matern
 from iggy.models.standardise import Standardise
 
 _MEDIAN_SAMPLE = 1000
 _FEWEST_TO_CENTRE = 3  # Two centred vectors are opposites, whatever their texts.
-
-
-def matern(distance: torch.Tensor, smoothness: float) -> torch.Tensor:
-    """For a smoothness of 1/2, 3/2 or 5/2, and distances in length-scales."""
-    r = math.sqrt(2 * smoothness) * distance
-    if smoothness == 0.5:
-        return torch.exp(-r)
-    return (1 + r if smoothness == 1.5 else 1 + r + r**2 / 3) * torch.exp(-r)
 
 
 class BlockKernel(nn.Module):
@@ -58,6 +51,16 @@ class BlockKernel(nn.Module):
             self.log_lengths[block] = apart.median().log() if len(apart) else 0.0
         self.log_variances.fill_(math.log(variance / max(1, len(self.widths))))
         self.log_noise.fill_(math.log(noise) if noise else -math.inf)
+
+    def as_vector(self) -> torch.Tensor:
+        """The logarithms of the lengths, the variances and the noise."""
+        return torch.hstack(list(self.parameters())).detach()
+
+    @torch.no_grad()
+    def assign(self, vector: torch.Tensor) -> None:
+        parts = vector.split([parameter.numel() for parameter in self.parameters()])
+        for parameter, part in zip(self.parameters(), parts, strict=True):
+            parameter.copy_(part.view_as(parameter))
 
     def scale(self, features: torch.Tensor) -> torch.Tensor:
         """Features to the points that the other methods take."""

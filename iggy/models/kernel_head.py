@@ -1,0 +1,48 @@
+"""Kernel regression on the vectors of frozen encoders."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from iggy.models.matern import matern
+from iggy.models.standardise import Standardise
+
+SMOOTHNESS = 2.5
+
+
+class KernelHead(nn.Module):
+    """logit = bias + sum over training titles j of weight_j * Matern(|z - z_j| / length).
+
+    z is a title's blocks, each standardised and of length 1, projected onto a small sphere.
+    The two large arrays are in half precision, which keeps the model small enough to ship.
+    """
+
+    projection: torch.Tensor
+    points: torch.Tensor
+    weights: torch.Tensor
+    length: torch.Tensor
+    bias: torch.Tensor
+
+    def __init__(self, widths: Sequence[int], dimensions: int, rows: int) -> None:
+        super().__init__()
+        self.widths, self.standardise = list(widths), Standardise(sum(widths))
+        self.register_buffer("projection", torch.zeros(sum(widths), dimensions).half())
+        self.register_buffer("points", torch.zeros(rows, dimensions).half())
+        self.register_buffer("weights", torch.zeros(rows).double())
+        self.register_buffer("length", torch.ones(()).double())
+        self.register_buffer("bias", torch.zeros(()).double())
+
+    def blocks(self, vectors: torch.Tensor) -> list[torch.Tensor]:
+        parts = self.standardise(vectors).split(self.widths, dim=1)
+        return [functional.normalize(part, dim=1) for part in parts]
+
+    def project(self, vectors: torch.Tensor) -> torch.Tensor:
+        return functional.normalize(
+            torch.cat(self.blocks(vectors), dim=1) @ self.projection.float()
+        )
+
+    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
+        distances = torch.cdist(self.project(vectors).double(), self.points.double())
+        return matern(distances / self.length, SMOOTHNESS) @ self.weights + self.bias

@@ -1,0 +1,72 @@
+"""Measure and rebuild the shipped model: python scripts/build_best.py FOLDER
+
+FOLDER gets the runs, and sample.jsonl: the sample of the public corpus behind the percentiles.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from iggy.cli.configuration import compose
+from iggy.cli.failures import plain_errors
+from iggy.cli.features import configured_supplies
+from iggy.data.records import merge_duplicates, read_bibliography
+from iggy.formats.writing import write_table
+from iggy.inference.folder import SHIPPED, save_model
+from iggy.inference.scorer import Scorer
+from iggy.text.normalise import twin_key
+from iggy.training.run import train
+
+SAMPLE_SIZE, WINNER_DRAWS = 20_000, 10
+PERCENTILES = np.r_[0:90:1, 90:99:0.1, 99:100.001:0.01].round(2)
+
+
+def run(folder: Path, *overrides: str) -> tuple[dict[str, Any], Scorer | None]:
+    metrics, model = train(compose("train", ["model=best", *overrides]), folder)
+    print(f"{' '.join(overrides)}: accuracy {metrics['accuracy']:.4f}", flush=True)
+    return metrics, model
+
+
+def corpus_sample(path: Path) -> list[str]:
+    """Without the labelled titles."""
+    supplies = configured_supplies([])
+    labelled = set(map(twin_key, supplies.labelled_titles().titles))
+    records = merge_duplicates(read_bibliography(supplies.resource("science_titles").paths).records)
+    unseen = [record for record in records if twin_key(record.title) not in labelled]
+    drawn = [unseen[at] for at in np.random.default_rng(42).permutation(len(unseen))[:SAMPLE_SIZE]]
+    rows = [[r.title, r.year, r.venue, r.url, r.fields.get("field")] for r in drawn]
+    write_table(path, ["title", "year", "venue", "url", "field"], rows)
+    return [record.title for record in drawn]
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    folder = Path(sys.argv[1])
+    _, model = run(folder / "cv", "split=cv")
+    assert model is not None
+    fields, _ = run(folder / "fields", "split=fields", "split.final_fit=false")
+    winners = [
+        run(folder / "winners" / str(draw), "split=winners", f"split.seed={draw}")[0]["accuracy"]
+        for draw in range(1, WINNER_DRAWS + 1)
+    ]
+    scores = model.score(corpus_sample(folder / "sample.jsonl"))
+    model.provenance["other_splits"] = {
+        f"`split=winners`, as the mean of {WINNER_DRAWS} draws": float(np.mean(winners)),
+        "`split=fields`, as the mean over the fields left out": fields["accuracy"],
+    }
+    model.provenance["reference"] = {
+        "titles": len(scores),
+        "share_above_half": float(np.mean(scores > 0.5)),
+        "percentiles": PERCENTILES.tolist(),
+        "scores": np.percentile(scores, PERCENTILES).tolist(),
+    }
+    save_model(model, SHIPPED["best"])
+    print(f"Wrote {SHIPPED['best']}")
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        main()
