@@ -50,7 +50,7 @@ class PreferenceModel(Scorer):
     def chances_to_win(self, arrays: Arrays, pairs: np.ndarray) -> np.ndarray:
         """`probability` for pairs of rows of encoded texts."""
         chances = []
-        for part in _parts(pairs):
+        for part in [pairs] if len(np.unique(pairs)) <= _ROWS_AT_ONCE else _parts(pairs):
             rows, places = np.unique(part, return_inverse=True)
             within = torch.from_numpy(places.reshape(-1, 2)).to(self.device)
             moments = self.belief(arrays, rows).differences(within)

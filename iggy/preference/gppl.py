@@ -86,6 +86,7 @@ class GPPL(nn.Module):
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape))
         self.double()
+        self._kept_root: tuple[object, torch.Tensor] | None = None
 
     def forward(self, vectors: torch.Tensor, item: torch.Tensor) -> torch.Tensor:
         """The mean score."""
@@ -100,13 +101,14 @@ class GPPL(nn.Module):
     @torch.no_grad()
     def belief(self, vectors: torch.Tensor, item: torch.Tensor) -> Belief:
         unseen, points, root = item == UNSEEN, self.kernel.scale(vectors), self._prior_root()
-        basis = self._project(points, root)
-        if self.exact:
-            basis[~unseen] = root[item[~unseen]]
+        basis = root[item] if self.exact else points.new_empty(len(item), len(root))
+        projected = unseen if self.exact else slice(None)
+        basis[projected] = self._project(points[projected], root)
         kept = torch.where(unseen, 1.0, self.keep[item])[:, None] * basis
         factors = torch.linalg.solve_triangular(self.root, kept.T, upper=False).T
         own = torch.where(unseen, self._unexplained(basis), self.own_variance[item])
-        mean = self(vectors, item)
+        mean = basis @ (root.T @ self.weights) - self.level
+        mean += torch.where(unseen | self.exact, 0.0, self.own_mean[item])
         return Belief(mean, factors - self.level_factors, own, unseen, points, basis, self.kernel)
 
     @torch.no_grad()
@@ -137,9 +139,13 @@ class GPPL(nn.Module):
         return jitter + self.kernel.noise if self.exact else jitter
 
     def _prior_root(self) -> torch.Tensor:
-        covariance = self.kernel(self.points, self.points)
-        covariance.diagonal().add_(self._diagonal())
-        return torch.linalg.cholesky(covariance)
+        """Kept until the kernel, the points or the device change."""
+        key = (self.kernel.as_vector().tolist(), float(self.points.sum()), self.points.device)
+        if self._kept_root is None or self._kept_root[0] != key:
+            covariance = self.kernel(self.points, self.points)
+            covariance.diagonal().add_(self._diagonal())
+            self._kept_root = (key, torch.linalg.cholesky(covariance))
+        return self._kept_root[1]
 
     def _project(self, points: torch.Tensor, root: torch.Tensor) -> torch.Tensor:
         cross = self.kernel(self.points, points)
