@@ -40,6 +40,7 @@ def explain(
 ) -> None:
     """Write a SHAP report: one HTML page, with its plots and values beside it."""
     from iggy.data.labelled import Columns
+    from iggy.inference.folder import SHIPPED
     from iggy.inference.scorer import report_truncation
 
     check_output(output, [".html"], [file])
@@ -50,7 +51,7 @@ def explain(
         titles, labels = _from_file(file, Columns(column, label_column))
         source = f"the {len(titles)} titles of {file.name}"
     else:
-        titles, labels = _from_run(Path(model).expanduser())
+        titles, labels = _from_run(SHIPPED.get(model) or Path(model).expanduser())
         source = f"its {len(titles)} {'test rows' if trained.get('held_out', True) else 'items'}"
         if len(trained["folds"]) > 1:
             source = f"all {len(titles)} rows"
@@ -96,7 +97,7 @@ def _from_run(model: Path) -> tuple[list[str], np.ndarray | None]:
     folder = model.resolve().parent if (model / MANIFEST).exists() else model
     # A model folder may have been moved next to some other run's results.
     if not (folder / METRICS).is_file() or (folder != model and model.resolve().name != "model"):
-        raise IggyError(f"{model} is not in a run folder, so it has no test rows. Give a FILE.")
+        raise IggyError(f"{model.name} is not in a run folder, so it has no test rows. Give a FILE.")
     run = Run.open(folder)
     if run.is_preference:
         parts = zip(run.items.texts, run.items.parts, strict=True)

@@ -69,7 +69,7 @@ def rank(
         from iggy.explanation.words import explain_words
         from iggy.reports.ranking_page import write_ranking_page
 
-        explained = explain_words(scorer, [one.record.title for one in ranked[:words]], 1)
+        explained = explain_words(scorer, [one.record.title for one in ranked[:words]], 2)
         subtitle = f"{summary} Ranked by Iggy's model \u201c{scorer.provenance['model']}\u201d."
         write_ranking_page(output, ranked, explained, subtitle, notices)
     else:

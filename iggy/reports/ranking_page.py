@@ -51,7 +51,7 @@ def shade(title: str, explained: WordValues) -> list[dict[str, Any]]:
         if (key := twin_key(title[start:end])) not in keys:
             continue
         value, values = values[keys.index(key)][1], values[keys.index(key) + 1 :]
-        if value > 0.1 * largest:
+        if value > 0.25 * largest:
             pieces.append({"text": title[done:start], "strength": 0})
             pieces.append({"text": title[start:end], "strength": float(value / largest)})
             done = end
