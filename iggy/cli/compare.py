@@ -48,7 +48,10 @@ def compare(
 
         tasks = task_sections([group for group in groups if group.runs[0].is_preference])
         stand_ins = dict.fromkeys(note for run in runs for note in run.metrics["stand_ins"])
-        sections = [*tasks, Section("All runs", blocks=grids)]
+        sections = [
+            *tasks,
+            Section("All runs", blocks=[grid.without_empty_columns() for grid in grids]),
+        ]
         notices = [f"Stand-in: {note}" for note in stand_ins]
         write_page(Page("Runs compared", f"{len(runs)} run(s).", sections, notices), output)
     elif output:

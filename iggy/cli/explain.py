@@ -97,7 +97,9 @@ def _from_run(model: Path) -> tuple[list[str], np.ndarray | None]:
     folder = model.resolve().parent if (model / MANIFEST).exists() else model
     # A model folder may have been moved next to some other run's results.
     if not (folder / METRICS).is_file() or (folder != model and model.resolve().name != "model"):
-        raise IggyError(f"{model.name} is not in a run folder, so it has no test rows. Give a FILE.")
+        raise IggyError(
+            f"{model.name} is not in a run folder, so it has no test rows. Give a FILE."
+        )
     run = Run.open(folder)
     if run.is_preference:
         parts = zip(run.items.texts, run.items.parts, strict=True)

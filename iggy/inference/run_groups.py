@@ -75,7 +75,10 @@ def group_runs(runs: Sequence[Run]) -> list[RunGroup]:
     groups: dict[str, RunGroup] = {}
     for run in runs:
         settings = _settings(run)
-        groups.setdefault(digest(settings), RunGroup(settings, [])).runs.append(run)
+        alike = groups.setdefault(digest(settings), RunGroup(settings, [])).runs
+        # With all the answers, both ways of subsampling are one and the same run.
+        if not (run.is_preference and any(r.metrics["seed"] == run.metrics["seed"] for r in alike)):
+            alike.append(run)
     return list(groups.values())
 
 

@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich import box
 from rich.console import Console
@@ -34,6 +34,13 @@ class Grid:
     def numeric(self) -> list[bool]:
         columns = range(len(self.header))
         return [not any(isinstance(row[at], str) for row in self.rows) for at in columns]
+
+    def without_empty_columns(self) -> "Grid":
+        kept = [
+            at for at in range(len(self.header)) if any(r[at] not in (None, "") for r in self.rows)
+        ]
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return replace(self, header=[self.header[at] for at in kept], rows=rows)
 
 
 def show_cell(cell: Cell) -> str:

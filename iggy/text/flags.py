@@ -20,7 +20,8 @@ _FOREIGN = regex.compile(
 _OPINION_KINDS = regex.compile(r"editorial|comment|letter|news|errat|book review|obituary", regex.I)
 _OPINION = regex.compile(
     r"^(?:(?:guest |invited )?(?:editorial|commentary)|comments? on|(?:authors?'? ?s? )?reply|"
-    r"news feature|response to|re:|letter to|erratum|corrigendum|book reviews?|in memoriam|obituary)(?!\w)"
+    r"news feature|response to|re:|letter to|"
+    r"erratum|corrigendum|book reviews?|in memoriam|obituary)(?!\w)"
     r"|\b(?:a (?:reply|response|rejoinder) to|comment(?:s|ary)? on|"
     r"special issue|presidential address)\b"
 )
