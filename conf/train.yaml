@@ -5,6 +5,7 @@ defaults:
   - item_features: encoder
   - _self_
   - experiment: null
+  - optional adjustment@model: ${experiment}_${model}  # what an experiment changes in one model
   - override hydra/job_logging: stderr_and_file
   - override hydra/hydra_logging: stderr
 

@@ -12,6 +12,7 @@ import iggy
 from iggy.cli.configuration import CONFIG_FOLDER, compose
 from iggy.encoders.batching import pad
 from iggy.inference.run_folder import Run
+from iggy.models.standardise import Standardise
 from iggy.training.baselines import forest_network
 from iggy.training.run import train
 
@@ -131,3 +132,12 @@ def test_cuda_trains_and_scores_as_the_cpu_does(tiny, tmp_path, monkeypatch, nam
     on_cuda = model.score(TITLES)
     monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "cpu"))
     assert iggy.load(tmp_path / "run", "cpu").score(TITLES) == pytest.approx(on_cuda, abs=1e-3)
+
+
+def test_the_quickstart_keeps_a_nearly_constant_feature_from_exploding():
+    settings, scaler = (
+        compose("train", ["experiment=quickstart", "model=scibert_f"]),
+        Standardise(1),
+    )
+    scaler.fit(torch.tensor([[1.999], [2.001]]), settings.model.least_spread)
+    assert float(scaler(torch.tensor([3.0]))) == pytest.approx(5)

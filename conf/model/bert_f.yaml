@@ -4,6 +4,7 @@ architecture: fusion
 encoder: general  # which slot of `encoders`
 pooling: cls
 standardise_embedding: false
+least_spread: 0.0  # a floor on each feature's deviation, as a share of its mean; try 0.1 on few rows
 feature_hidden: 512
 feature_output: 512
 hidden: 1024

@@ -1,6 +1,7 @@
 # A perceptron over the humour features (appendix C.2).
 name: iggy
 architecture: perceptron
+least_spread: 0.0  # a floor on each feature's deviation, as a share of its mean; try 0.1 on few rows
 hidden: 256
 dropout: 0.0
 optimiser: adam

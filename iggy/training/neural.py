@@ -120,7 +120,7 @@ class NeuralLearner:
                 network.standardise_embedding.fit(rows["embedding"])
         else:
             network = Perceptron(**shape)
-        network.standardise.fit(rows["features"])
+        network.standardise.fit(rows["features"], model.least_spread)
         return network, shape
 
 

@@ -56,6 +56,7 @@ class NeuralModel(Optimisation):
 
 class PerceptronModel(NeuralModel):
     architecture: Literal["perceptron"]
+    least_spread: Share
     hidden: PositiveInt
 
 
@@ -66,6 +67,7 @@ class EncoderModel(NeuralModel):
 
 class FusionModel(EncoderModel):
     architecture: Literal["fusion"]
+    least_spread: Share
     feature_hidden: PositiveInt
     feature_output: PositiveInt
     hidden: PositiveInt

@@ -1,0 +1,2 @@
+# Some features hardly vary in the small sample.
+least_spread: 0.1
