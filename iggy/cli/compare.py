@@ -29,7 +29,7 @@ def compare(
     """Put runs and sweeps in one table, beside the papers' figures."""
     from iggy.formats.delimited import format_csv
     from iggy.inference.run_folder import PREDICTIONS
-    from iggy.inference.run_groups import find_runs, group_runs
+    from iggy.inference.run_groups import find_runs, group_runs, stand_in_notes
     from iggy.reports.comparison import comparison_grids, one_table
     from iggy.reports.grid import markdown, print_grids
     from iggy.storage.atomic import write_text
@@ -47,12 +47,11 @@ def compare(
         from iggy.reports.preference_tasks import task_sections
 
         tasks = task_sections([group for group in groups if group.runs[0].is_preference])
-        stand_ins = dict.fromkeys(note for run in runs for note in run.metrics["stand_ins"])
         sections = [
             *tasks,
             Section("All runs", blocks=[grid.without_empty_columns() for grid in grids]),
         ]
-        notices = [f"Stand-in: {note}" for note in stand_ins]
+        notices = stand_in_notes(groups)
         write_page(Page("Runs compared", f"{len(runs)} run(s).", sections, notices), output)
     elif output:
         write_text(output, texts[Style.CSV if output.suffix.lower() == ".csv" else Style.MARKDOWN])

@@ -76,9 +76,11 @@ def prefer(
         grids.append(
             next_pairs_grid(study, fitted.model, fitted.arrays, fitted.deviations, next_count)
         )
-    print_grids(grids[1:] if output else grids)
-    for grid in grids if output else []:
-        assert output
+    if output is None:
+        print_grids(grids)
+        return
+    print_grids(grids[1:])
+    for grid in grids:
         path = output if grid is grids[0] else _unused_name(output, grid.name)
         write_table(path, grid.header, grid.rows)
         log.info("Wrote %s to %s", grid.title.lower(), path)

@@ -89,7 +89,7 @@ class Preferences:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         tally = self.answers.tally
         return digest([self.ids, self.texts, tally.pairs.tolist(), tally.counts.tolist()])

@@ -34,6 +34,14 @@ class RunGroup:
         held = (run.metrics[section] if section else run.metrics for run in self.runs)
         return np.array([figures.get(key) for figures in held], dtype=float)
 
+    def differing(self, groups: Sequence["RunGroup"], alike_in: Sequence[str]) -> list[str]:
+        """The settings that set it apart from the groups that share its values of `alike_in`."""
+        own = self.settings
+        alike = [
+            g.settings for g in groups if all(g.settings.get(k) == own.get(k) for k in alike_in)
+        ]
+        return [key for key in own if any(other.get(key, own[key]) != own[key] for other in alike)]
+
     @cached_property
     def correct(self) -> dict[int, float]:
         """For each row, the share of the runs testing on it that got it right."""
@@ -80,6 +88,11 @@ def group_runs(runs: Sequence[Run]) -> list[RunGroup]:
         if not (run.is_preference and any(r.metrics["seed"] == run.metrics["seed"] for r in alike)):
             alike.append(run)
     return list(groups.values())
+
+
+def stand_in_notes(groups: Sequence[RunGroup]) -> list[str]:
+    notes = (note for group in groups for run in group.runs for note in run.metrics["stand_ins"])
+    return [f"Stand-in: {note}" for note in dict.fromkeys(notes)]
 
 
 def _settings(run: Run) -> dict[str, Any]:

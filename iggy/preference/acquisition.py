@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch.special import log_ndtr
 
+from iggy.preference.likelihood import difference_moments
+
 _MOST_CANDIDATES = 200_000
 
 
@@ -31,9 +33,8 @@ def most_informative(
     does not ask the same thing.
     """
     first, second = candidates.T
-    own = covariance.diagonal()
-    variance = (own[first] + own[second] - 2 * covariance[first, second]).clamp(min=0)
-    information = _fisher_information(mean[first] - mean[second], variance)
+    difference, variance = difference_moments(mean, covariance, candidates)
+    information = _fisher_information(difference, variance)
     updates = covariance.new_zeros(min(count, len(candidates)), len(mean))
     chosen: list[int] = []
     bits = []

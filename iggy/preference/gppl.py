@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from iggy.preference.kernel import BlockKernel
+from iggy.preference.likelihood import difference_moments
 from iggy.preference.posterior import Posterior
 
 UNSEEN = -1
@@ -42,10 +43,7 @@ class Belief:
 
     def differences(self, pairs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The mean and the variance of f_a - f_b."""
-        first, second = pairs.T
-        covariance = self.covariance()
-        variance = self.variance[first] + self.variance[second] - 2 * covariance[first, second]
-        return self.mean[first] - self.mean[second], variance.clamp(min=0)
+        return difference_moments(self.mean, self.covariance(), pairs)
 
 
 class GPPL(nn.Module):

@@ -34,7 +34,7 @@ class PairwiseProbitLikelihood(gpytorch.likelihoods.Likelihood):
         self, function_dist: MultivariateNormal, pairs: torch.Tensor, **kwargs: Any
     ) -> Bernoulli:
         """Whether the first of each pair wins, with the function integrated out."""
-        return self.outcome(*difference_moments(function_dist, pairs))
+        return self.outcome(*_moments(function_dist, pairs))
 
     def log_marginal(
         self,
@@ -44,7 +44,7 @@ class PairwiseProbitLikelihood(gpytorch.likelihoods.Likelihood):
         **kwargs: Any,
     ) -> torch.Tensor:
         """(..., P): log E[p(a pair's answers | f)]."""
-        mean, variance = difference_moments(function_dist, pairs)
+        mean, variance = _moments(function_dist, pairs)
         values = self._at_nodes(*_sides(observations, pairs), mean, variance)
         return torch.logsumexp(values + mean.new_tensor(self._weights).log(), dim=-1)
 
@@ -56,7 +56,7 @@ class PairwiseProbitLikelihood(gpytorch.likelihoods.Likelihood):
         **kwargs: Any,
     ) -> torch.Tensor:
         """(..., P): E[log p(a pair's answers | f)], the data term of the ELBO."""
-        moments = difference_moments(function_dist, pairs)
+        moments = _moments(function_dist, pairs)
         return self.expected_from_moments(*_sides(observations, pairs), *moments)
 
     def expected_from_moments(
@@ -80,14 +80,19 @@ class PairwiseProbitLikelihood(gpytorch.likelihoods.Likelihood):
 
 
 def difference_moments(
-    function_dist: MultivariateNormal, pairs: torch.Tensor
+    mean: torch.Tensor, covariance: torch.Tensor, pairs: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Of f_a - f_b. The variance is var_a + var_b - 2 cov_ab: the two are not independent."""
     first, second = pairs.T
-    mean, covariance = function_dist.mean, function_dist.covariance_matrix
     own = covariance.diagonal(dim1=-2, dim2=-1)
     variance = own[..., first] + own[..., second] - 2 * covariance[..., first, second]
     return mean[..., first] - mean[..., second], variance.clamp(min=0)
+
+
+def _moments(
+    function: MultivariateNormal, pairs: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    return difference_moments(function.mean, function.covariance_matrix, pairs)
 
 
 def _probit(scaled: torch.Tensor) -> Bernoulli:

@@ -8,9 +8,10 @@ import numpy as np
 
 from iggy.errors import IggyError
 from iggy.evaluation.published import published_accuracy
-from iggy.evaluation.significance import holm, paired_p_value, wilson_interval
-from iggy.inference.run_groups import RunGroup
+from iggy.evaluation.significance import paired_p_value, wilson_interval
+from iggy.inference.run_groups import RunGroup, stand_in_notes
 from iggy.reports.grid import Cell, Grid, PValue
+from iggy.reports.p_values import corrected_p_values
 from iggy.reports.preference_comparison import preference_grids
 
 _HEADER = (
@@ -71,8 +72,7 @@ def _grid(groups: list[RunGroup], against: str | None, several_data_sets: bool) 
         notes.append(f"Paper: its accuracy on text as typed, from {table}.")
     if several_data_sets:
         notes.append("These runs are on different data, so each data set has its own table.")
-    stand_ins = dict.fromkeys(note for group in groups for note in group.metrics["stand_ins"])
-    notes += [f"Stand-in: {note}" for note in stand_ins]
+    notes += stand_in_notes(groups)
     folds = f" with {reference.settings['split.folds']} folds" if split == "cv" else ""
     title = f"{data['name']} ({data['rows']} titles, {data['sha256'][:8]}), split={split}{folds}"
     return Grid("comparison", title, _HEADER, rows, notes)
@@ -90,17 +90,14 @@ def _row(group: RunGroup, groups: list[RunGroup], p_value: PValue | None) -> lis
         *(float(group.figures(name).mean()) for name in ("precision", "recall", "auc")),
         _published(group),
         p_value,
-        float(np.mean([run.metrics["validation"]["accuracy"] for run in group.runs])),
+        float(group.figures("validation.accuracy").mean()),
     ]
 
 
 def _describe(group: RunGroup, groups: list[RunGroup]) -> str:
     """Its text mode and features, and whatever else sets it apart from its like."""
     own = group.settings
-    alike = [
-        g.settings for g in groups if all(g.settings.get(k) == own.get(k) for k in _SHOWN_ANYWAY)
-    ]
-    differing = [key for key in own if any(other.get(key, own[key]) != own[key] for other in alike)]
+    differing = group.differing(groups, _SHOWN_ANYWAY)
     parts = [own["text"], own.get("features.name")]
     parts += [f"{key}={own[key]}" for key in differing if own[key] is not None]
     return ", ".join(filter(None, parts))
@@ -119,5 +116,4 @@ def _p_values(groups: list[RunGroup], reference: RunGroup) -> list[PValue | None
         if group is not reference and shared:
             own, other = (np.array([g.correct[row] for row in shared]) for g in (group, reference))
             raw[at] = paired_p_value(own, other)
-    corrected = dict(zip(raw, holm(np.array(list(raw.values()))), strict=True))
-    return [PValue(corrected[at]) if at in corrected else None for at in range(len(groups))]
+    return corrected_p_values(raw, len(groups))

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from iggy.evaluation.published import PREFERENCE_FIGURES, published_spearman
-from iggy.evaluation.significance import correlation_p_value, holm, spearman_interval
-from iggy.inference.run_groups import RunGroup
+from iggy.evaluation.significance import correlation_p_value, spearman_interval
+from iggy.inference.run_groups import RunGroup, stand_in_notes
 from iggy.reports.grid import Cell, Grid, PValue
+from iggy.reports.p_values import corrected_p_values
 
 _HEADER = (
     "Model", "Features", "Answers", "Settings", "Runs", "Spearman", "95% low", "95% high", "SD",
@@ -58,8 +59,7 @@ def _grid(groups: list[RunGroup], against: str | None, number: int) -> Grid:
         notes.append("Paper: its Table 6 for the same features, and its best figure for others.")
     if (baseline := reference.metrics.get("same_word_spearman")) is not None:
         notes.append(f"The same word's mean gold score in training reaches {baseline:.3f}.")
-    stand_ins = dict.fromkeys(note for group in groups for note in group.metrics["stand_ins"])
-    notes += [f"Stand-in: {note}" for note in stand_ins]
+    notes += stand_in_notes(groups)
     part = "unseen items" if held_out else "all items"
     title = f"{data['name']} ({data['rows']} items, {data['sha256'][:8]}), {part}"
     return Grid(f"preferences{number}", title, _HEADER, rows, notes)
@@ -70,12 +70,7 @@ def _row(group: RunGroup, groups: list[RunGroup], items: int, p_value: PValue | 
     features = own.get("item_features.name", "none")
     if own.get("item_features.linguistic"):
         features += f" ({', '.join(own['item_features.linguistic'])})"
-    alike = [
-        g.settings
-        for g in groups
-        if all(g.settings.get(k) == own.get(k) for k in _IN_OTHER_COLUMNS)
-    ]
-    differing = [k for k in own if any(other.get(k, own[k]) != own[k] for other in alike)]
+    differing = group.differing(groups, _IN_OTHER_COLUMNS)
     by = f" by {own['data.subsample']}" if own["data.subsample"] else ""
     repeated = rho is not None and len(group.runs) > 1
     return [
@@ -118,5 +113,4 @@ def _p_values(
         if group is not reference
         and None not in (mean_figure(group, "spearman"), mean_figure(reference, "spearman"))
     }
-    corrected = dict(zip(raw, holm(np.array(list(raw.values()))), strict=True))
-    return [PValue(corrected[at]) if at in corrected else None for at in range(len(groups))]
+    return corrected_p_values(raw, len(groups))

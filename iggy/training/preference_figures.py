@@ -56,7 +56,8 @@ def training_figures(
 
 def data_figures(data: Preferences) -> Figures:
     """Table 4, and agreement."""
-    answers, pairs = data.answers, len(data.answers.tally.pairs)
+    answers, counts = data.answers, data.answers.whole_counts()
+    pairs = len(counts)
     return {
         "rows": len(data),
         "answers": len(answers),
@@ -65,8 +66,8 @@ def data_figures(data: Preferences) -> Figures:
         "pairs": pairs,
         "pairs_per_item": 2 * pairs / len(data),
         "answers_per_pair": len(answers) / pairs,
-        "alpha": nominal_alpha(answers.whole_counts()),
-        "alpha_without_ties": nominal_alpha(answers.whole_counts()[:, :2]),
+        "alpha": nominal_alpha(counts),
+        "alpha_without_ties": nominal_alpha(counts[:, :2]),
         "has_gold": data.gold is not None,
         "marked": data.marked,
         "sha256": data.sha256,
