@@ -1,28 +1,71 @@
-"""Batches of token ids with little padding."""
+"""Batches of token ids with next to no padding."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
 
+from iggy.errors import IggyError
+
+log = logging.getLogger(__name__)
+
 PADDING = -1
+
+Result = TypeVar("Result")
 
 
 def token_budget(device: torch.device) -> int:
     """On a CPU, larger batches only fall out of the cache."""
-    return 16_384 if device.type == "cuda" else 1024
+    return 32_768 if device.type == "cuda" else 1024
+
+
+def texts_at_once(on_cpu: int, device: torch.device) -> int:
+    """How many to do between writes to the cache. A GPU needs more to fill its batches."""
+    return on_cpu * 16 if device.type == "cuda" else on_cpu
 
 
 def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Indices of sequences of like length, at most `budget` tokens a batch once padded."""
+    """Indices of sequences of like length, at most `budget` tokens a batch once padded.
+
+    Lengths are mixed only in a batch that would otherwise be too small to run well.
+    """
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > budget:
+        longer = batch and lengths[index] > lengths[batch[-1]]
+        if batch and (len(batch) + 1) * lengths[index] > (budget // 4 if longer else budget):
             yield batch
             batch = []
         batch.append(index)
     if batch:
         yield batch
+
+
+def run_batches(
+    lengths: Sequence[int], device: torch.device, run: Callable[[list[int]], Result]
+) -> Iterator[tuple[list[int], Result]]:
+    """Each batch with what `run` makes of it. Batches are halved whenever memory runs out."""
+    budget = token_budget(device)
+    waiting = list(batches_by_length(lengths, budget))  # From the longest, which fail soonest.
+    while waiting:
+        batch = waiting.pop()
+        tokens = len(batch) * lengths[batch[-1]]
+        if tokens > budget and len(batch) > 1:
+            waiting += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+            continue
+        try:
+            result = run(batch)
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise IggyError(
+                    f"{device} has too little free memory for one text. Free some, or use the cpu."
+                ) from None
+            budget = tokens // 2
+            log.warning("%s ran out of memory, so batches are halved to %d tokens.", device, budget)
+            waiting.append(batch)
+        else:
+            yield batch, result
 
 
 def pad(sequences: Sequence[Sequence[int]]) -> np.ndarray:
@@ -33,8 +76,22 @@ def pad(sequences: Sequence[Sequence[int]]) -> np.ndarray:
     return padded
 
 
+def send(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """From pinned memory, so that the host goes on while a GPU is still busy."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+def sent_inputs(padded: np.ndarray, device: torch.device) -> dict[str, torch.Tensor]:
+    """A transformer's arguments. With no padding there is no mask, which frees fused attention."""
+    inputs = {"input_ids": send(padded.clip(min=0), device)}
+    if (padded == PADDING).any():
+        inputs["attention_mask"] = send((padded != PADDING).astype(np.int64), device)
+    return inputs
+
+
 def model_inputs(padded: torch.Tensor) -> dict[str, torch.Tensor]:
-    """A transformer's arguments, without the columns that hold only padding."""
+    """The same from a tensor on the device, without the columns that hold only padding."""
     present = padded != PADDING
     width = max(1, int(present.sum(dim=1).max()))
     return {

@@ -1,17 +1,19 @@
 """One vector per text from a frozen encoder."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import torch
 
-from iggy.encoders.batching import batches_by_length, model_inputs, pad, token_budget
+from iggy.encoders.batching import PADDING, pad, run_batches, send, sent_inputs, texts_at_once
 from iggy.encoders.encoder import Encoder
+from iggy.encoders.frozen import freeze, reading_only
 from iggy.encoders.loading import MAX_TOKENS, Tokenizer, load_model
+from iggy.encoders.precision import autocast, cache_mark
 from iggy.storage.values import cached_values
 from iggy.text.marking import unmark
 from iggy.text.words import Span
@@ -50,45 +52,58 @@ class Embedder:
         producer = ["embedding", 1, self.encoder.revision, self.pooling, MAX_TOKENS]
         if self.depths != [1] or self.marked:
             producer += [self.depths, self.marked]
-        label = f"Vectors from {self.encoder.name}"
-        return np.stack(cached_values(texts, producer, self._compute, label, chunk_size=1024))
+        producer += cache_mark(self.device)
+        label, chunk_size = f"Vectors from {self.encoder.name}", texts_at_once(1024, self.device)
+        return np.stack(cached_values(texts, producer, self._compute, label, chunk_size))
 
     @cached_property
     def _parts(self) -> tuple[Tokenizer, Any]:
-        return Tokenizer(self.encoder.folder()), load_model(self.encoder, "none", self.device)
+        model = load_model(self.encoder, "none", self.device)
+        freeze(model)
+        return Tokenizer(self.encoder.folder()), model
 
     @torch.inference_mode()
     def _compute(self, texts: Sequence[str]) -> list[np.ndarray]:
-        items: dict[str, list[tuple[int, Span]]] = defaultdict(list)  # A sentence is read once.
+        items: dict[str, list[tuple[int, Span]]] = {}  # A sentence is read once.
         for row, text in enumerate(texts):
             sentence, span = unmark(text) if self.marked else (text, (0, 0))
-            items[sentence].append((row, span))
-        sentences, vectors = list(items), {}
-        encoded = self._parts[0](sentences, special_tokens=any(self.depths))
-        ids = encoded["input_ids"]
-        for batch in batches_by_length([len(row) for row in ids], token_budget(self.device)):
-            inputs = model_inputs(torch.from_numpy(pad([ids[i] for i in batch])).to(self.device))
-            hidden = self._hidden(inputs)
-            pooled = pool(hidden, inputs["attention_mask"], self.pooling).cpu()
-            for place, at in enumerate(batch):
-                for row, span in items[sentences[at]]:
-                    vectors[row] = pooled[place]
-                    if self.marked:
-                        word = _mean_over(span, encoded["offset_mapping"][at], hidden[place])
-                        vectors[row] = torch.cat([word.cpu(), pooled[place]])
-        return [vectors[row].numpy() for row in range(len(texts))]
+            items.setdefault(sentence, []).append((row, span))
+        encoded = self._parts[0](list(items), special_tokens=any(self.depths))
+        ids, offsets, uses = encoded["input_ids"], encoded["offset_mapping"], list(items.values())
 
-    def _hidden(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
-        """(texts, tokens, depths * width)"""
-        model = self._parts[1]
+        def vectors_of(batch: list[int]) -> torch.Tensor:
+            padded = pad([ids[at] for at in batch])
+            layers, present = self._layers(padded), send(padded != PADDING, self.device)
+            pooled = torch.cat([pool(layer, present, self.pooling) for layer in layers], dim=1)
+            places = np.repeat(np.arange(len(batch)), [len(uses[at]) for at in batch])
+            chosen = send(places, self.device)
+            if not self.marked:
+                return pooled[chosen]
+            pieces = [_within(span, offsets[at]) for at in batch for _, span in uses[at]]
+            in_word = send(pad(pieces) == 1, self.device)
+            words = [pool(layer[chosen], in_word, "mean") for layer in layers]
+            return torch.cat([*words, pooled[chosen]], dim=1)
+
+        done = list(run_batches([len(row) for row in ids], self.device, vectors_of))
+        rows = [row for batch, _ in done for at in batch for row, _ in uses[at]]
+        return list(torch.cat([vectors for _, vectors in done]).cpu().numpy()[np.argsort(rows)])
+
+    def _layers(self, padded: np.ndarray) -> list[torch.Tensor]:
+        """(texts, tokens, width) at each depth."""
+        model, inputs = self._parts[1], sent_inputs(padded, self.device)
         layers = [model.get_input_embeddings()(inputs["input_ids"])]
         if any(self.depths):
-            output = model(**inputs, output_hidden_states=True)
+            firsts = torch.arange(0, padded.size, padded.shape[1], device=self.device)
+            only_first = self.pooling == "cls" and not self.marked
+            with (
+                autocast(self.device),
+                reading_only(model, firsts) if only_first else nullcontext(),
+            ):
+                output = model(**inputs, output_hidden_states=True)
             layers += [*output.hidden_states[1:-1], output.last_hidden_state]
         chosen = (math.ceil(round(depth * (len(layers) - 1), 6)) for depth in self.depths)
-        return torch.cat([layers[layer] for layer in chosen], dim=-1)
+        return [layers[layer].float() for layer in chosen]
 
 
-def _mean_over(span: Span, offsets: Sequence[Span], hidden: torch.Tensor) -> torch.Tensor:
-    pieces = [at for at, (start, end) in enumerate(offsets) if start < span[1] and end > span[0]]
-    return hidden[pieces].sum(dim=0) / max(1, len(pieces))
+def _within(span: Span, offsets: Sequence[Span]) -> list[int]:
+    return [int(start < span[1] and end > span[0]) for start, end in offsets]

@@ -13,7 +13,8 @@ _FEWEST_WEIGHTS = 2**16  # Below this, the copies cost more than they save.
 
 class OneDnnLinear(nn.Linear):
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        if rows.device.type != "cpu" or rows.dtype != torch.float32 or rows.numel() == 0:
+        is_float32 = rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        if not (rows.is_cpu and is_float32 and rows.numel()):
             return super().forward(rows)
         flat = rows.reshape(-1, self.in_features).to_mkldnn()
         product = functional.linear(flat, self.weight, self.bias).to_dense()

@@ -3,16 +3,19 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn import functional
 
-from iggy.encoders.batching import batches_by_length, model_inputs, pad, token_budget
+from iggy.encoders.batching import pad, run_batches, send, sent_inputs
 from iggy.encoders.encoder import Encoder
+from iggy.encoders.frozen import freeze, reading_only
 from iggy.encoders.loading import Head, Tokenizer, load_model
+from iggy.encoders.precision import autocast
+from iggy.encoders.vocabulary import VocabularyLoss
 from iggy.text.words import Span, word_spans
 
 
@@ -53,6 +56,8 @@ class _WordSurprisal:
     def __init__(self, encoder: Encoder, head: Head, device: torch.device) -> None:
         self.tokenizer, self.device = Tokenizer(encoder.folder()), device
         self.model = load_model(encoder, head, device)
+        self.loss = VocabularyLoss(self.model)
+        freeze(self.model)
         self.special_tokens = head == "masked"
 
     def _passes(self, text: int, ids: list[int], pieces: list[dict[int, float]]) -> list[_Pass]:
@@ -70,35 +75,45 @@ class _WordSurprisal:
             surprisals.append(np.array([0.0 if own else np.nan for own in pieces]))
             passes += self._passes(row, encoded["input_ids"][row], pieces)
         passes = [one for one in passes if one.positions]
-        for rows in batches_by_length([len(one.ids) for one in passes], token_budget(self.device)):
-            batch = [passes[row] for row in rows]
-            cuts = np.cumsum([len(one.positions) for one in batch])[:-1]
-            for one, bits in zip(batch, np.split(self._bits(batch), cuts), strict=True):
-                np.add.at(surprisals[one.text], one.words, bits * one.shares)
+        lengths = [len(one.ids) for one in passes]
+        done = list(
+            run_batches(lengths, self.device, lambda at: self._nats([passes[i] for i in at]))
+        )
+        if done:
+            # One copy from the device, after every batch has been queued.
+            bits = torch.cat([nats for _, nats in done]).cpu().numpy() / math.log(2)
+            ordered = [passes[at] for batch, _ in done for at in batch]
+            charges = (
+                (one.text, *c) for one in ordered for c in zip(one.words, one.shares, strict=True)
+            )
+            for (text, word, share), cost in zip(charges, bits.tolist(), strict=True):
+                surprisals[text][word] += share * cost
         return surprisals
 
     @torch.inference_mode()
-    def _bits(self, batch: list[_Pass]) -> np.ndarray:
-        read = [
-            (row, position, target)
-            for row, one in enumerate(batch)
-            for position, target in zip(one.positions, one.targets, strict=True)
-        ]
-        rows, positions, targets = torch.tensor(read, device=self.device).T
+    def _nats(self, batch: list[_Pass]) -> torch.Tensor:
+        padded = pad([one.ids for one in batch])
+        width = padded.shape[1]
+        places = [row * width + at for row, one in enumerate(batch) for at in one.positions]
+        # A piece that two words share is read twice, but computed once.
+        distinct, repeats = np.unique(places, return_inverse=True)
+        targets = np.array([target for one in batch for target in one.targets])
+        read, repeats, targets = (send(a, self.device) for a in (distinct, repeats, targets))
 
         def keep_read_positions(module: Any, arguments: Any, output: Any) -> Any:
-            output.last_hidden_state = output.last_hidden_state[rows, positions].unsqueeze(0)
+            output.last_hidden_state = output.last_hidden_state.flatten(0, 1)[read].unsqueeze(0)
             return output
 
         # The hook spares the vocabulary-wide head every other position, in any architecture.
-        padded = torch.from_numpy(pad([one.ids for one in batch])).to(self.device)
-        with self.model.base_model.register_forward_hook(keep_read_positions):
-            logits = self.model(**model_inputs(padded)).logits
+        with (
+            self.model.base_model.register_forward_hook(keep_read_positions),
+            reading_only(self.model, read) if 2 * len(read) < padded.size else nullcontext(),
+            autocast(self.device),
+        ):
+            outputs = self.model(**sent_inputs(padded, self.device)).logits.flatten(0, 1)
         # Some heads call past their base model, and so past the hook.
-        logits = logits[0] if logits.shape[:2] == (1, len(read)) else logits[rows, positions]
-        return functional.cross_entropy(logits, targets, reduction="none").cpu().numpy() / math.log(
-            2
-        )
+        outputs = outputs if len(outputs) == len(read) else outputs[read]
+        return self.loss(outputs[repeats], targets)
 
 
 def _charge(

@@ -5,8 +5,10 @@ from functools import partial
 
 import torch
 
+from iggy.encoders.batching import texts_at_once
 from iggy.encoders.encoder import Encoder
 from iggy.encoders.loading import MAX_TOKENS
+from iggy.encoders.precision import cache_mark
 from iggy.encoders.surprisal import CausalSurprisal, MaskedSurprisal
 from iggy.features.signal import Signal
 
@@ -21,12 +23,13 @@ def transformer_signals(
     for name, slot in SLOTS.items():
         if (encoder := encoders.get(slot)) is None:
             continue
-        label, model = f"Surprisal under {encoder.name}", [encoder.revision, MAX_TOKENS]
+        label = f"Surprisal under {encoder.name}"
+        model = [encoder.revision, MAX_TOKENS, *cache_mark(device)]
         if slot == "causal":
             causal = partial(CausalSurprisal, encoder, device)
-            signals[name] = Signal(label, ["causal", *model], causal, chunk_size=512)
+            signals[name] = Signal(label, ["causal", *model], causal, texts_at_once(1024, device))
         else:
             masked = partial(MaskedSurprisal, encoder, mask_stride, device)
-            chunk_size = 256 if mask_stride else 96
+            chunk_size = texts_at_once(256 if mask_stride else 96, device)
             signals[name] = Signal(label, ["masked", *model, mask_stride], masked, chunk_size)
     return signals

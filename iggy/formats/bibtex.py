@@ -2,12 +2,15 @@
 
 import logging
 import re
+from collections.abc import Iterable, Iterator
 
 from iggy.formats.markup import from_latex
+from iggy.formats.pieces import before_last, cut_pieces
 from iggy.formats.table import Table
 
 _ENTRY = re.compile(r"^[ \t]*@[A-Za-z]+\s*[{(]", re.MULTILINE)
 _JOINED_PART = re.compile(r'\{((?:[^{}]|\{[^{}]*\})*)\}|"([^"]*)"|([^\s#]+)')
+_LONGEST_STRING = 10_000  # Names that each join the last twice would grow without end.
 _PROSE = ("title", "author", "editor", "journal", "journaltitle", "booktitle", "publisher")
 
 
@@ -18,14 +21,24 @@ def is_bibtex(start: str) -> bool:
 
 def parse_bibtex(text: str, source: str) -> Table:
     """Entries that share a key, or repeat a field, are read like any other."""
+    return _parse(text, source, {})
+
+
+def stream_bibtex(blocks: Iterable[str], source: str) -> Iterator[Table]:
+    strings: dict[str, str] = {}
+    for piece in cut_pieces(blocks, source, before_last(_ENTRY)):
+        yield _parse(piece.text, source, strings).renumbered(piece.lines_before)
+
+
+def _parse(text: str, source: str, strings: dict[str, str]) -> Table:
+    """`strings` holds the @string names so far, and gains this text's."""
     import bibtexparser
     from bibtexparser.model import Entry, ParsingFailedBlock
 
     logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)  # We report them, with the file.
     library = bibtexparser.parse_string(text, parse_stack=[])
-    strings: dict[str, str] = {}
     for string in library.strings:
-        strings[string.key.lower()] = _value(string.value, strings)
+        strings[string.key.lower()] = _value(string.value, strings)[:_LONGEST_STRING]
     records, broken = [], []
     for block in library.blocks:
         line, entry = (block.start_line or 0) + 1, block

@@ -3,18 +3,20 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from iggy.errors import IggyError
+from iggy.formats.pieces import after_last, cut_pieces
 from iggy.formats.table import Broken, Row, Table, header_index
+from iggy.limits import MAX_RECORD
 from iggy.storage.atomic import write_text
 
 _DELIMITERS = ",\t;|"
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?\n')
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
-csv.field_size_limit(2**24)
+csv.field_size_limit(2 * MAX_RECORD)
 
 
 def find_delimiter(text: str, names: Sequence[str]) -> str | None:
@@ -46,30 +48,52 @@ def looks_delimited(start: str, names: Sequence[str]) -> bool:
 
 
 def parse_delimited(text: str, source: str, names: Sequence[str]) -> Table:
-    first_line = text.lstrip().partition("\n")[0]
-    delimiter = find_delimiter(text, names) or max(_DELIMITERS, key=first_line.count)
-    text = _EXCEL_HINT.sub("\n", text)
-    # Many tab-separated exports do not quote at all, and Web of Science's never does.
-    rows, broken = _parse(text, delimiter, quoted=not first_line.startswith("PT\tAU\t"))
-    if broken and delimiter == "\t":
-        rows, broken = _parse(text, delimiter, quoted=False)
-    return Table.from_rows(source, rows, names, broken)
+    return Table.joined(stream_delimited([text], source, names))
+
+
+def stream_delimited(blocks: Iterable[str], source: str, names: Sequence[str]) -> Iterator[Table]:
+    header, delimiter, quoted, unfinished = None, "", True, ""
+    for piece in cut_pieces(blocks, source, after_last("\n")):
+        text, before = unfinished + piece.text, piece.lines_before - unfinished.count("\n")
+        if not delimiter:
+            first_line = text.lstrip().partition("\n")[0]
+            delimiter = find_delimiter(text, names) or max(_DELIMITERS, key=first_line.count)
+            # Many tab-separated exports do not quote at all, and Web of Science's never does.
+            text, quoted = _EXCEL_HINT.sub("\n", text), not first_line.startswith("PT\tAU\t")
+        goes_on = not piece.is_last and len(unfinished) < MAX_RECORD
+        rows, broken, unfinished = _parse(text, delimiter, quoted, before, goes_on)
+        if broken and delimiter == "\t":
+            quoted = False
+            rows, broken, unfinished = _parse(text, delimiter, quoted, before)
+        if header is not None:
+            yield Table.under_header(source, header, rows, broken)
+        elif rows or broken or piece.is_last:
+            table = Table.from_rows(source, rows, names, broken)
+            header = table.header
+            yield table
 
 
 def parse_rows(text: str, source: str) -> list[Row]:
     """The rows of a CSV file that are not blank, whether or not it has a header."""
-    rows, broken = _parse(text, ",", quoted=True)
+    rows, broken, _ = _parse(text, ",", quoted=True)
     for line, reason in broken:
         raise IggyError(f"{source}, line {line}: {reason}.")
     return rows
 
 
-def _parse(text: str, delimiter: str, quoted: bool) -> tuple[list[Row], list[Broken]]:
-    """A stray quote would swallow other rows, so reading starts again on the line after it."""
-    lines = io.StringIO(re.sub(r'(?<=") +$', "", text, flags=re.MULTILINE)).readlines()
-    rows, broken, line = [], [], 1
-    while line <= len(lines):
-        skipped = line - 1
+def _parse(
+    text: str, delimiter: str, quoted: bool, lines_before: int = 0, goes_on: bool = False
+) -> tuple[list[Row], list[Broken], str]:
+    """If the file `goes_on`, a last row whose quote is still open is given back as text.
+
+    A stray quote would swallow other rows, so reading starts again on the line after it.
+    """
+    lines = io.StringIO(re.sub(r'" +$', '"', text, flags=re.MULTILINE)).readlines()
+    rows: list[Row] = []
+    broken: list[Broken] = []
+    done = 0
+    while done < len(lines):
+        skipped = done
         reader = csv.reader(
             map(lines.__getitem__, range(skipped, len(lines))),
             delimiter=delimiter,
@@ -79,14 +103,16 @@ def _parse(text: str, delimiter: str, quoted: bool) -> tuple[list[Row], list[Bro
         )
         try:
             for cells in reader:
-                if any(cell.strip() for cell in cells):
-                    rows.append((line, cells))
-                line = skipped + reader.line_num + 1
+                if any(map(str.strip, cells)):
+                    rows.append((lines_before + done + 1, cells))
+                done = skipped + reader.line_num
         except csv.Error as error:
+            if goes_on and "end of data" in str(error):
+                break
+            done += 1
             fix = "Put double quotes around the whole text, and write each one inside it twice"
-            broken.append((line, f"broken quoting ({error}). {fix}"))
-            line += 1
-    return rows, broken
+            broken.append((lines_before + done, f"broken quoting ({error}). {fix}"))
+    return rows, broken, "".join(lines[done:])
 
 
 def as_text_cell(text: str) -> str:

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from iggy.errors import IggyError
-from iggy.formats.table import Table
+from iggy.formats.table import Broken, Table
+from iggy.limits import MAX_NESTING, TOO_DEEP
 from iggy.storage.atomic import write_text
 
 _START = re.compile(r'\s*(?:\[\s*(?:[{\]]|"(?:[^"\\\n]|\\.)*"\s*[,\]])|\{\s*["}])')
 _WHOLE_LINE = re.compile(r"\s*\{.*\}\s*$")
-_WRAPPERS = (
+WRAPPERS = (
     "message", "items", "results", "data", "papers", "records", "references", "result",
     "resultList", "hits", "hit", "response", "docs",
 )  # fmt: skip
@@ -40,18 +42,38 @@ def is_json(start: str) -> bool:
 def parse_json(text: str, source: str) -> Table:
     """A list of records, an object that wraps one, or either on each line."""
     try:
-        content = json.loads(text)
+        found = list(_unwrap(json.loads(text)))
     except RecursionError as error:
-        raise IggyError(f"{source} is nested too deeply to read.") from error
+        raise IggyError(f"{source} is {TOO_DEEP}.") from error
     except ValueError as error:
-        lines = [(n, line) for n, line in enumerate(text.split("\n"), start=1) if line.strip()]
-        if len(lines) > 1 and 2 * sum(bool(_WHOLE_LINE.match(line)) for _, line in lines) >= len(
-            lines
-        ):
-            return _parse_lines(lines, source)
+        if is_json_lines(text):
+            return parse_json_lines(text, source)
         line, reason = getattr(error, "lineno", 1), getattr(error, "msg", error)
         raise IggyError(f"{source}, line {line}: broken JSON ({reason}).") from error
-    return _table(source, list(enumerate(_unwrap(content), start=1)), [], "record")
+    return _table(source, list(enumerate(found, start=1)), [], "record")
+
+
+def is_json_lines(text: str) -> bool:
+    lines = list(filter(str.strip, text.split("\n")))
+    return len(lines) > 1 and 2 * sum(bool(_WHOLE_LINE.match(one)) for one in lines) >= len(lines)
+
+
+def parse_json_lines(text: str, source: str) -> Table:
+    records, broken = [], []
+    for number, line in enumerate(text.split("\n"), start=1):
+        try:
+            if line.strip():
+                records += [(number, record) for record in _unwrap(json.loads(line))]
+        except RecursionError:
+            broken.append((number, TOO_DEEP))
+        except ValueError as error:
+            broken.append((number, f"broken JSON ({getattr(error, 'msg', 'too large')})"))
+    return _table(source, records, broken, "line")
+
+
+def table_of_items(items: list[Any], source: str) -> Table:
+    """From the parsed items of a list."""
+    return _table(source, list(enumerate(_unwrap(items), start=1)), [], "record")
 
 
 def write_json_lines(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -59,22 +81,25 @@ def write_json_lines(path: Path, header: Sequence[str], rows: Sequence[Sequence[
     write_text(path, "".join(f"{line}\n" for line in lines))
 
 
-def _parse_lines(lines: list[tuple[int, str]], source: str) -> Table:
-    records, broken = [], []
-    for number, line in lines:
-        try:
-            records += [(number, record) for record in _unwrap(json.loads(line))]
-        except (ValueError, RecursionError) as error:
-            broken.append((number, f"broken JSON ({getattr(error, 'msg', 'too large or deep')})"))
-    return _table(source, records, broken, "line")
+def _table(source: str, found: list[tuple[int, Any]], broken: list[Broken], unit: str) -> Table:
+    records = []
+    for at, record in found:
+        if not isinstance(record, dict):
+            broken.append((at, "not a JSON object"))
+        elif _is_too_deep(record):
+            broken.append((at, TOO_DEEP))
+        else:
+            records.append((at, flatten(record)))
+    return Table.from_export(source, records, sorted(broken), unit)
 
 
-def _table(
-    source: str, found: list[tuple[int, Any]], broken: list[tuple[int, str]], unit: str
-) -> Table:
-    records = [(at, flatten(record)) for at, record in found if isinstance(record, dict)]
-    others = [(at, "not a JSON object") for at, record in found if not isinstance(record, dict)]
-    return Table.from_export(source, records, sorted(broken + others), unit)
+def _is_too_deep(record: dict[str, Any]) -> bool:
+    level: Iterable[Any] = record.values()
+    for _ in range(MAX_NESTING):
+        if not (inner := [value for value in level if type(value) in (list, dict)]):
+            return False
+        level = chain.from_iterable(v.values() if type(v) is dict else v for v in inner)
+    return True
 
 
 def _unwrap(content: Any) -> Iterator[Any]:
@@ -87,7 +112,7 @@ def _unwrap(content: Any) -> Iterator[Any]:
         lists = [
             v for v in content.values() if v and isinstance(v, list) and isinstance(v[0], dict)
         ]
-        named = [content[key] for key in _WRAPPERS if isinstance(content.get(key), list | dict)]
+        named = [content[key] for key in WRAPPERS if isinstance(content.get(key), list | dict)]
         wrapped = named or lists * (len(lists) == 1 and not {"id", "doi", "DOI"} & set(content))
         if wrapped:
             yield from _unwrap(wrapped[0])

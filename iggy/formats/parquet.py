@@ -1,7 +1,8 @@
 """Parquet files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import pyarrow as pa
@@ -12,13 +13,28 @@ from iggy.formats.json_records import flatten
 from iggy.formats.table import Table
 from iggy.storage.atomic import atomic_file
 
+_ROWS_AT_ONCE = 10_000
+
 
 def parse_parquet(content: bytes, source: str) -> Table:
-    try:
-        records = pq.ParquetFile(pa.BufferReader(content)).read().to_pylist()
-    except (pa.ArrowException, OSError) as error:
-        raise IggyError(f"{source} is not readable Parquet ({first_line(error)}).") from error
-    return Table.from_export(source, list(enumerate(map(flatten, records), start=1)), unit="row")
+    return Table.joined(stream_parquet([content], source))
+
+
+def stream_parquet(blocks: Iterable[bytes], source: str) -> Iterator[Table]:
+    """Its index is at its end, and a pipe cannot seek, so it is read from a temporary copy."""
+    with SpooledTemporaryFile(max_size=2**24) as copy:
+        for block in blocks:
+            copy.write(block)
+        done = 0
+        try:
+            reader = pq.ParquetFile(copy, buffer_size=2**20, pre_buffer=False)
+            for batch in reader.iter_batches(_ROWS_AT_ONCE):
+                records = enumerate(map(flatten, batch.to_pylist()), start=done + 1)
+                yield Table.from_export(source, list(records), unit="row")
+                done += len(batch)
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise IggyError(f"{source} is not readable Parquet ({first_line(error)}).") from error
+    yield Table(source, [], [], unit="row")  # A file with no rows is a table too.
 
 
 def write_parquet(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

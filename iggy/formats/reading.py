@@ -1,29 +1,28 @@
 """Read a user's table or export, choosing the parser by the file's content."""
 
-import gzip
 import logging
 import re
-import sys
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from iggy.errors import IggyError
-from iggy.formats.bibtex import is_bibtex, parse_bibtex
-from iggy.formats.decoding import decode
-from iggy.formats.delimited import looks_delimited, parse_delimited
-from iggy.formats.json_records import is_json, parse_json
+from iggy.formats.bibtex import is_bibtex, stream_bibtex
+from iggy.formats.decoding import decode_blocks
+from iggy.formats.delimited import looks_delimited, stream_delimited
+from iggy.formats.json_records import is_json
+from iggy.formats.json_stream import stream_json
+from iggy.formats.opening import STDIN, byte_blocks
+from iggy.formats.pieces import after_last, cut_pieces
 from iggy.formats.table import Table
-from iggy.formats.tagged import find_dialect, parse_tagged
-from iggy.formats.xml_records import is_xml, parse_xml
+from iggy.formats.tagged import find_dialect, stream_tagged
+from iggy.formats.xml_records import is_xml, stream_xml
 
 log = logging.getLogger(__name__)
 
-STDIN = Path("-")
-
 _SNIFFED = 20_000
 _MARKDOWN_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Around what was pasted from a chat.
-_LEADING_COMMENTS = re.compile(r"\A(?:\s*(?://|#).*\n)+")
+_LEADING_COMMENTS = re.compile(r"\A(?:\s*+(?://|#).*\n)++")
 _EXPORT_ENDINGS = {".bib", ".enw", ".json", ".jsonl", ".nbib", ".ris", ".xml"}
 
 
@@ -41,45 +40,70 @@ def read_table(path: Path, names: Sequence[str], plain_lines: bool = False) -> T
 
 def read_what_can_be_read(path: Path, names: Sequence[str], plain_lines: bool) -> Table:
     """The same, with the broken records listed in the table."""
-    content, source = read_bytes(path), "stdin" if path == STDIN else str(path)
-    if content.startswith(b"PK\x03\x04"):
+    return Table.joined(stream_table(path, names, plain_lines))
+
+
+def stream_table(path: Path, names: Sequence[str], plain_lines: bool) -> Iterator[Table]:
+    """The same, a few megabytes at a time. Each part has all the columns of those before it."""
+    header: list[str] = []
+    for part in _parts(path, names, plain_lines):
+        part = part.with_columns_first(header)
+        header = part.header
+        yield part
+
+
+def read_bytes(path: Path) -> bytes:
+    return b"".join(byte_blocks(path))
+
+
+def _parts(path: Path, names: Sequence[str], plain_lines: bool) -> Iterable[Table]:
+    source, rest = "stdin" if path == STDIN else str(path), byte_blocks(path)
+    start = next(rest, b"")
+    blocks = chain([start], rest)
+    if start.startswith(b"PK\x03\x04"):
         from iggy.formats.workbook import parse_workbook
 
-        return parse_workbook(content, source, names)
-    if content.startswith(b"PAR1") and b"\0" in content:
-        from iggy.formats.parquet import parse_parquet
+        return [parse_workbook(b"".join(blocks), source, names)]
+    if start.startswith(b"PAR1") and b"\0" in start:
+        from iggy.formats.parquet import stream_parquet
 
-        return parse_parquet(content, source)
-    if content.startswith((b"%PDF", b"{\\rtf", b"\xd0\xcf\x11\xe0")):
+        return stream_parquet(blocks, source)
+    if start.startswith((b"%PDF", b"{\\rtf", b"\xd0\xcf\x11\xe0")):
         raise IggyError(f"{source} is a PDF, RTF or old Office file. Save it as CSV or xlsx.")
-    text = _MARKDOWN_FENCE.sub("", decode(content, source))
-    start, endings = text[:_SNIFFED], {suffix.lower() for suffix in path.suffixes}
+    texts = map(_without_fences, decode_blocks(blocks, source))
+    endings = {suffix.lower() for suffix in path.suffixes}
+    return _text_parts(texts, source, endings, names, plain_lines)
+
+
+def _text_parts(
+    rest: Iterator[str], source: str, endings: set[str], names: Sequence[str], plain_lines: bool
+) -> Iterable[Table]:
+    text = next(rest) + next(rest, "")
+    start, blocks = text[:_SNIFFED], chain([text], rest)
     if is_json(bare := _LEADING_COMMENTS.sub(lambda found: "\n" * found[0].count("\n"), text)):
-        return parse_json(bare, source)
+        return stream_json(chain([bare], rest), source)
     if is_xml(start):
-        return parse_xml(text, source)
+        return stream_xml(blocks, source)
     if not looks_delimited(start, names):
         if dialect := find_dialect(start):
-            return parse_tagged(text, source, dialect)
+            return stream_tagged(blocks, source, dialect)
         if is_bibtex(text) or (".bib" in endings and start.lstrip().startswith("%")):
-            return parse_bibtex(text, source)
+            return stream_bibtex(blocks, source)
         if plain_lines and not ({".csv", ".tsv"} & endings and text.strip()):
             if _EXPORT_ENDINGS & endings and text.strip():
                 log.warning(
                     "%s is not the format that its name says. Each line is a title.", source
                 )
-            lines = enumerate(text.removesuffix("\n").split("\n") if text else [], start=1)
-            return Table(source, [names[0]], [(n, [line]) for n, line in lines], is_plain=True)
-    return parse_delimited(text, source, names)
+            return _stream_lines(blocks, source, names[0])
+    return stream_delimited(blocks, source, names)
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        content = sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
-        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-    except FileNotFoundError:
-        raise IggyError(f"There is no file {path}. Check the path.") from None
-    except IsADirectoryError:
-        raise IggyError(f"{path} is a folder. Name a file in it.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise IggyError(f"Cannot read {path} ({error}).") from error
+def _without_fences(text: str) -> str:
+    return _MARKDOWN_FENCE.sub("", text) if "```" in text else text
+
+
+def _stream_lines(blocks: Iterable[str], source: str, column: str) -> Iterator[Table]:
+    for piece in cut_pieces(blocks, source, after_last("\n")):
+        lines = piece.text.removesuffix("\n").split("\n") if piece.text else []
+        rows = [(n, [line]) for n, line in enumerate(lines, start=piece.lines_before + 1)]
+        yield Table(source, [column], rows, is_plain=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from iggy.errors import IggyError
@@ -28,6 +28,8 @@ def name_key(name: str) -> str:
 
 
 def cell_text(value: Any) -> str:
+    if type(value) is str and value.isascii():
+        return value
     if value is None or value != value:
         return ""
     if isinstance(value, float) and value.is_integer():
@@ -68,16 +70,29 @@ class Table:
         found = header_index(rows, names)
         start = found or 0
         first_line, names_as_written = rows[start] if rows else (0, [])
-        header, body = [cell.strip() for cell in names_as_written], []
         broken = [one for one in broken if one[0] > first_line or not start]
-        for line, cells in rows[start + 1 :]:
-            if any(cell.strip() for cell in cells[len(header) :]):
+        header = [cell.strip() for cell in names_as_written]
+        return cls.under_header(source, header, rows[start + 1 :], broken, found is not None)
+
+    @classmethod
+    def under_header(
+        cls,
+        source: str,
+        header: list[str],
+        rows: Sequence[Row],
+        broken: Sequence[Broken],
+        may_repeat: bool = True,
+    ) -> Table:
+        """With `may_repeat`, a row may be the header again, as in files joined end to end."""
+        body, broken, width = [], list(broken), len(header)
+        first = header[0] if may_repeat and width > 1 else None
+        for line, cells in rows:
+            if len(cells) > width and "".join(cells[width:]).strip():
                 reason = f"{len(cells)} fields under a header of {len(header)}"
                 broken.append(
                     (line, f"{reason}. Put double quotes around a text that holds the separator")
                 )
-            elif cells != names_as_written or len(header) < 2 or found is None:
-                # Otherwise it is the header again, as in files joined end to end.
+            elif cells[0].strip() != first or [cell.strip() for cell in cells] != header:
                 body.append((line, cells))
         return cls(source, header, body, sorted(broken))
 
@@ -102,6 +117,33 @@ class Table:
                 cells[columns[name]] = cells[columns[name]] or cell_text(value)
             rows.append((number, cells))
         return cls(source, header, rows, broken, unit)
+
+    @classmethod
+    def joined(cls, parts: Iterable[Table]) -> Table:
+        """The parts of one file as one table."""
+        rows: list[Row] = []
+        broken: list[Broken] = []
+        header: list[str] = []
+        for part in parts:
+            part = part.with_columns_first(header)
+            header = part.header
+            rows += part.rows
+            broken += part.broken
+        return replace(part, rows=rows, broken=broken)
+
+    def with_columns_first(self, earlier: list[str]) -> Table:
+        """Lined up under the header of the file's earlier parts."""
+        if self.header[: len(earlier)] == earlier:
+            return self
+        own = {name_key(name): at for at, name in enumerate(self.header)}
+        places = [own.pop(name_key(name), None) for name in earlier] + list(own.values())
+        rows = [(n, ["" if at is None else cells[at] for at in places]) for n, cells in self.rows]
+        return replace(self, header=earlier + [self.header[at] for at in own.values()], rows=rows)
+
+    def renumbered(self, before: int) -> Table:
+        """For a part that starts after so many lines or records."""
+        rows = [(number + before, cells) for number, cells in self.rows]
+        return replace(self, rows=rows, broken=[(n + before, why) for n, why in self.broken])
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.rows[row][0]}"

@@ -4,8 +4,10 @@ rispy would serve, but it silently loses a record that lacks its end tag, and ke
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from iggy.formats.pieces import before_last, cut_pieces
 from iggy.formats.table import Table
 
 
@@ -66,6 +68,12 @@ _LISTS_BY_LINE = ("AU", "AF", "CR")
 
 def find_dialect(start: str) -> Dialect | None:
     return next((dialect for dialect in _DIALECTS if dialect.signature.search(start)), None)
+
+
+def stream_tagged(blocks: Iterable[str], source: str, dialect: Dialect) -> Iterator[Table]:
+    start = re.compile(rf"^(?=[ \t]*{dialect.start}\b)(?={dialect.line.pattern}\n)", re.MULTILINE)
+    for piece in cut_pieces(blocks, source, before_last(start)):
+        yield parse_tagged(piece.text, source, dialect).renumbered(piece.lines_before)
 
 
 def parse_tagged(text: str, source: str, dialect: Dialect) -> Table:

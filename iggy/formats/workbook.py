@@ -8,11 +8,17 @@ import openpyxl
 
 from iggy.errors import IggyError, first_line
 from iggy.formats.table import Table, cell_text, header_index
+from iggy.limits import MAX_WORKBOOK
 
 
 def parse_workbook(content: bytes, source: str, names: Sequence[str]) -> Table:
     """The one sheet whose header holds one of `names`."""
     try:
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        if unpacked > MAX_WORKBOOK:
+            raise IggyError(
+                f"{source} unpacks to over the limit of {MAX_WORKBOOK:,} bytes. Save it as CSV."
+            )
         book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
     except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
         raise IggyError(f"{source} is not a readable xlsx file ({first_line(error)}).") from error

@@ -3,19 +3,22 @@
 import html.entities
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from iggy.errors import IggyError
+from iggy.formats.pieces import after_last, cut_pieces, too_long
 from iggy.formats.table import Table
+from iggy.limits import MAX_NESTING, MAX_RECORD, TOO_DEEP
 
 _START = re.compile(
     r"\s*<(?:\?xml|!DOCTYPE|!--|html|(?:\w+:)?(?:rss|feed|RDF|xml|Pubmed\w+|MedlineCitationSet)\b)",
     re.IGNORECASE,
 )
+_RECORDS_AT_ONCE = 5000
 
 Record = dict[str, str]
 
@@ -25,27 +28,64 @@ def is_xml(start: str) -> bool:
 
 
 def parse_xml(text: str, source: str) -> Table:
+    return Table.joined(stream_xml([text], source))
+
+
+def stream_xml(blocks: Iterable[str], source: str) -> Iterator[Table]:
     """A file that breaks off gives its whole records, and one broken record for the rest."""
-    records: list[Record] = []
-    broken, readers = [], None
-    # Feeds use HTML's names for characters without declaring them.
-    text = re.sub(r"&(\w+;)", _numeric_reference, text.lstrip())
+    records: list[tuple[int, Record]] = []
+    count, broken = 0, []
     try:
-        for event, element in iterparse(io.StringIO(text), ("start", "end")):
-            element.tag = element.tag if event == "end" else _short_name(element.tag)
-            readers = readers or _readers(element.tag, source)
-            if event == "end" and element.tag in readers:
-                records.append(readers[element.tag](element))
-                element.clear()
+        for count, record in enumerate(_records(_Feed(blocks, source), source), start=1):
+            records.append((count, record))
+            if len(records) == _RECORDS_AT_ONCE:
+                yield Table.from_export(source, records, unit="record")
+                records = []
     except DefusedXmlException as error:
         raise IggyError(
             f"{source} declares XML entities, which are never expanded. Export it again without."
         ) from error
     except ParseError as error:
-        if not records:
+        if not count:
             raise IggyError(f"{source} is broken XML ({error}). Export it again.") from error
-        broken.append((len(records) + 1, f"broken XML ({error}), so nothing after it was read"))
-    return Table.from_export(source, list(enumerate(records, start=1)), broken, unit="record")
+        broken.append((count + 1, f"broken XML ({error}), so nothing after it was read"))
+    yield Table.from_export(source, records, broken, unit="record")
+
+
+class _Feed:
+    """The text as a file for the parser, which may not read far without ending a record."""
+
+    def __init__(self, blocks: Iterable[str], source: str) -> None:
+        self.pieces = cut_pieces(blocks, source, after_last(">"))
+        self.source, self.text, self.since_record = source, io.StringIO(), 0
+
+    def read(self, size: int) -> str:
+        while not (text := self.text.read(size)) and (piece := next(self.pieces, None)):
+            self.line = piece.lines_before + 1
+            written = piece.text if self.text.tell() else piece.text.lstrip()
+            # Feeds use HTML's names for characters without declaring them.
+            self.text = io.StringIO(re.sub(r"&(\w+;)", _numeric_reference, written))
+        self.since_record += len(text)
+        if self.since_record > MAX_RECORD:
+            raise too_long(self.source, f"near line {self.line}")
+        return text
+
+
+def _records(feed: _Feed, source: str) -> Iterator[Record]:
+    parents: list[Element] = []
+    readers: dict[str, Callable[[Element], Record]] = {}
+    for event, element in iterparse(feed, ("start", "end")):
+        if event == "start":
+            element.tag = _short_name(element.tag)
+            readers = readers or _readers(element.tag, source)
+            parents.append(element)
+            if len(parents) > MAX_NESTING:
+                raise IggyError(f"{source} is {TOO_DEEP}.")
+        elif parents.pop().tag in readers:
+            yield readers[element.tag](element)
+            feed.since_record = 0
+            if parents:
+                parents[-1].remove(element)
 
 
 def _numeric_reference(match: re.Match[str]) -> str:

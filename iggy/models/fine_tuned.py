@@ -7,6 +7,7 @@ from torch import nn
 
 from iggy.encoders.batching import model_inputs
 from iggy.encoders.embedding import Pooling, pool
+from iggy.encoders.precision import autocast
 
 
 class FineTuned(nn.Module):
@@ -24,6 +25,7 @@ class FineTuned(nn.Module):
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         inputs = model_inputs(tokens)
-        hidden = self.encoder(**inputs).last_hidden_state
+        with autocast(tokens.device):
+            hidden = self.encoder(**inputs).last_hidden_state.float()
         pooled = pool(hidden, inputs["attention_mask"], self.pooling)
         return self.head(self.pooler(pooled)).squeeze(-1)

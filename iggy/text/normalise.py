@@ -4,6 +4,8 @@ The Ig Nobel data leaks its labels through typography, so `clean` hides it. `raw
 as the paper did.
 """
 
+import re
+import string
 import unicodedata
 from typing import Literal
 
@@ -18,7 +20,7 @@ MAX_CHARACTERS = 1000
 
 _INVISIBLE = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}--\s]", regex.VERSION1)
 _ACCENTS = regex.compile(r"[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff]")
-_LOOSE_SPACE = regex.compile(r" (?=[,:;?!)\]])|(?<=[(\[]) ")
+_LOOSE_SPACE = re.compile(r" (?:(?=[,:;?!)\]])|(?<=[(\[] ))")
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc\u00b4`", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u201f\u00ab\u00bb", '"')
@@ -26,6 +28,8 @@ _PLAIN_MARKS = str.maketrans(
 )
 # Letters whose stroke or ligature Unicode does not take apart.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe"})
+_ASCII_LETTERS = frozenset(string.ascii_letters)
+_ASCII_LETTER_BYTES = string.ascii_letters.encode()
 _NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 
 
@@ -43,7 +47,7 @@ def is_too_long(text: str, mode: TextMode) -> bool:
 
 def is_empty(text: str) -> bool:
     """The same answer in both modes, so that they train and test on the same rows."""
-    return not _whole(text, "clean")
+    return text[:1] not in _ASCII_LETTERS and not _whole(text, "clean")
 
 
 def twin_key(text: str) -> str:
@@ -53,7 +57,7 @@ def twin_key(text: str) -> str:
 
 
 def _whole(text: str, mode: TextMode) -> str:
-    text = _INVISIBLE.sub("", text)
+    text = text if text.isprintable() else _INVISIBLE.sub("", text)
     if mode == "raw":
         return " ".join(text.split())
     return _LOOSE_SPACE.sub("", " ".join(fold_case_and_accents(text).split())).rstrip(". ")
@@ -69,8 +73,9 @@ def fold_case_and_accents(text: str) -> str:
 
 
 def _truncate(text: str) -> str:
-    if len(text) <= MAX_WORDS:
-        return text
     text = text[:MAX_CHARACTERS]
+    # Anything but a letter ends one word and is another at most, which spares most texts a split.
+    if 2 * len(text.encode().translate(None, _ASCII_LETTER_BYTES)) < MAX_WORDS:
+        return text
     spans = word_spans(text)
     return text[: spans[MAX_WORDS - 1][1]] if len(spans) > MAX_WORDS else text

@@ -1,0 +1,117 @@
+"""A record, with the fields that every export has under some name."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from iggy.formats.delimited import from_text_cell
+from iggy.formats.markup import readable
+from iggy.formats.table import Table, name_key
+
+_COLUMNS = {
+    "year": (
+        "year", "publication year", "PY", "pub year", "date", "publication date", "published",
+    ),
+    "venue": (
+        "venue", "journal", "journal title", "source title", "publication title", "journal/book",
+        "container title", "SO", "book title", "journal name", "journal-ref", "publication",
+    ),
+    "doi": ("doi", "DI", "item doi"),
+    "url": ("url", "link", "s2url", "pdf link", "article url", "id"),
+    "kind": ("type", "document type", "DT", "publication type", "publication types"),
+    "pmid": ("pmid", "pubmed id", "PM"),
+    "arxiv": ("eprint", "id"),
+}  # fmt: skip
+_YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
+_DOI = re.compile(r"10\.\d{4,9}/\S+")
+_WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
+_ARXIV_ID = re.compile(r"(?:\d\d(?:0[1-9]|1[0-2])\.\d{4,5}|[a-z-]+(?:\.[A-Z]{2})?/\d{7})(?:v\d+)?")
+
+
+@dataclass(slots=True)
+class Record:
+    title: str
+    source: str
+    position: int  # Among its file's records, from 1.
+    year: int | None
+    venue: str
+    doi: str
+    url: str  # Empty, or an http(s) address.
+    kind: str
+    fields: dict[str, str]  # The rest, under the file's own names.
+    duplicates: int = 0
+
+    @property
+    def link(self) -> str:
+        return f"https://doi.org/{quote(self.doi)}" if self.doi else self.url
+
+
+class Layout:
+    """Where a table keeps each field. `records_before` counts its file's earlier parts."""
+
+    def __init__(self, table: Table, title_names: Sequence[str], records_before: int) -> None:
+        self.table, self.records_before = table, records_before
+        self.broken = [number for number, _ in table.broken]
+        self.keys = keys = [name_key(name) for name in table.header]
+        self.places = {
+            field: [keys.index(key) for key in map(name_key, columns) if key in keys]
+            for field, columns in _COLUMNS.items()
+        }
+        shown_anyway = ("year", "venue", "doi", "url", name_key(table.name_of(title_names) or ""))
+        self.own = {
+            name if keys.index(key) == at and name else f"{name or 'column'} {at + 1}": at
+            for at, (name, key) in enumerate(zip(table.header, keys, strict=True))
+            if key not in shown_anyway or keys.index(key) != at
+        }
+
+    def record(self, row: int, title: str) -> Record:
+        number, cells = self.table.rows[row]
+        cells = cells + [""] * (len(self.keys) - len(cells))
+        values = {field: [cells[at].strip() for at in own] for field, own in self.places.items()}
+        year = _find(_YEAR, values["year"])
+        return Record(
+            title=title,
+            source=self.table.source,
+            position=self.records_before + row + 1 + bisect_left(self.broken, number),
+            year=int(year) if year else None,
+            venue=readable(from_text_cell(next(filter(None, values["venue"]), ""))),
+            doi=_doi(values),
+            url=_url(values, "categories" in self.keys or "eprint" in self.keys),
+            kind=next(filter(None, values["kind"]), ""),
+            fields={name: from_text_cell(cells[at]) for name, at in self.own.items() if cells[at]},
+        )
+
+
+@dataclass(slots=True)
+class Entry:
+    """A title whose record is made only if it is wanted, as most in a search are not."""
+
+    title: str
+    layout: Layout
+    row: int
+
+    def record(self) -> Record:
+        return self.layout.record(self.row, self.title)
+
+
+def _find(pattern: re.Pattern[str], values: Iterable[str]) -> str:
+    return next((found[0] for value in values if (found := pattern.search(value))), "")
+
+
+def _doi(values: dict[str, list[str]]) -> str:
+    written = [*values["doi"], *(url for url in values["url"] if "doi.org/" in url)]
+    plain = (unquote(one) if "doi.org/" in one else one for one in written)
+    return re.sub(r"[\\{}]", "", _find(_DOI, plain)).rstrip(".,;")
+
+
+def _url(values: dict[str, list[str]], may_be_arxiv: bool) -> str:
+    for url in values["url"]:
+        if found := _WEB_ADDRESS.match(url):
+            return found[0].replace("\\_", "_")
+    for pmid in filter(str.isdecimal, values["pmid"]):
+        return f"https://pubmed.ncbi.nlm.nih.gov/{pmid}/"
+    for arxiv in filter(_ARXIV_ID.fullmatch, values["arxiv"] if may_be_arxiv else []):
+        return f"https://arxiv.org/abs/{arxiv}"
+    return ""

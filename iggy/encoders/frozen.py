@@ -1,0 +1,99 @@
+"""An encoder that only predicts: weights laid out once for the device, and no unread work."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from iggy.encoders.precision import precision
+
+# Each is tested against its plain form. Any other kind runs as transformers wrote it.
+TUNED_KINDS = ("bert", "distilbert", "gpt2", "modernbert", "mpnet", "roberta", "xlm-roberta")
+
+_MIXES_POSITIONS = re.compile(r"\.(?:key|value|[kv]_lin|[kv]|Wqkv|c_attn)$")
+_USUAL_ROWS = 1024
+
+
+class FrozenLinear(nn.Module):
+    """rows @ weight.T + bias. With `wanted`, the other rows come out as zeros."""
+
+    wanted: torch.Tensor | None = None
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype) -> None:
+        super().__init__()
+        weight = weight.detach().to(dtype).contiguous()
+        self.is_packed = weight.is_cpu and _onednn_takes(dtype)
+        self.weight = (
+            torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+            if self.is_packed
+            else weight
+        )
+        self.bias = None if bias is None else bias.detach().to(dtype, copy=True)
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        flat = rows.reshape(-1, rows.shape[-1])
+        if self.wanted is None:
+            product = self._product(flat)
+        else:
+            part = self._product(flat[self.wanted])
+            product = part.new_zeros(len(flat), part.shape[1]).index_copy_(0, self.wanted, part)
+        return product.view(*rows.shape[:-1], -1)
+
+    def _product(self, rows: torch.Tensor) -> torch.Tensor:
+        rows = rows.to(self.weight.dtype)
+        if self.is_packed:
+            return torch.ops.mkldnn._linear_pointwise(rows, self.weight, self.bias, "none", [], "")
+        return functional.linear(rows, self.weight, self.bias)
+
+
+def freeze(model: Any) -> None:
+    """In place, on the device that it will run on. It can no longer be trained, moved or saved."""
+    if model.config.model_type not in TUNED_KINDS:
+        return
+    dtype = precision(model.device)
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, nn.Linear):
+                setattr(parent, name, FrozenLinear(layer.weight, layer.bias, dtype))
+            elif type(layer).__name__ == "Conv1D":  # GPT-2's transposed linear layer.
+                setattr(parent, name, FrozenLinear(layer.weight.T, layer.bias, dtype))
+            elif type(layer).__name__ == "NewGELUActivation":  # The same formula, in one pass.
+                setattr(parent, name, nn.GELU(approximate="tanh"))
+    for parameter in model.parameters():
+        parameter.data = parameter.data.clone()  # Lets go of the mapped file of old weights.
+
+
+@contextmanager
+def reading_only(model: Any, positions: torch.Tensor) -> Iterator[None]:
+    """The last layer is right only at these positions, which count through the flattened batch.
+
+    Its keys and values are needed everywhere, but the rest of it works on each position alone.
+    """
+    stacks = [stack for stack in model.base_model.modules() if isinstance(stack, nn.ModuleList)]
+    layers = [
+        layer
+        for name, layer in (stacks[0][-1].named_modules() if stacks else [])
+        if isinstance(layer, FrozenLinear) and not _MIXES_POSITIONS.search(name)
+    ]
+    for layer in layers:
+        layer.wanted = positions
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.wanted = None
+
+
+def _onednn_takes(dtype: torch.dtype) -> bool:
+    """The operators that torch.compile uses. They spare a copy of the weights in every call."""
+    operators = torch.ops.mkldnn
+    return (
+        torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        and hasattr(operators, "_linear_pointwise")
+        and (dtype == torch.float32 or operators._is_mkldnn_bf16_supported())
+    )
