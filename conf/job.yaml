@@ -9,5 +9,6 @@ defaults:
 
 seed: 42
 device: auto  # CUDA where there is one; or cpu, cuda, cuda:N
+devices: 1  # more share each batch through DDP: GPUs, or processes on the CPU
 tensorboard: false  # besides the CSV logs
 resume: null  # the folder of an interrupted run

@@ -19,6 +19,6 @@ def load(model: str | Path = "best", device: str = "auto") -> Scorer:
 
     For a folder of your own that has a shipped model's name, write `./best`.
     """
-    from iggy.inference.folder import SHIPPED, load_model
+    from iggy.inference.loading import open_model
 
-    return load_model(SHIPPED[model] if model in SHIPPED else Path(model).expanduser(), device)
+    return open_model(model, device)

@@ -12,15 +12,13 @@ import numpy as np
 from iggy.cli.configuration import compose
 from iggy.cli.failures import plain_errors
 from iggy.cli.features import configured_supplies
-from iggy.data.records import merge_duplicates, read_bibliography
 from iggy.formats.writing import write_table
 from iggy.inference.folder import SHIPPED, save_model
 from iggy.inference.scorer import Scorer
-from iggy.text.normalise import twin_key
+from iggy.training.corpus_draw import draw_corpus, reference_scores
 from iggy.training.run import train
 
-SAMPLE_SIZE, WINNER_DRAWS = 20_000, 10
-PERCENTILES = np.r_[0:90:1, 90:99:0.1, 99:100.001:0.01].round(2)
+WINNER_DRAWS = 10
 
 
 def run(folder: Path, *overrides: str) -> tuple[dict[str, Any], Scorer | None]:
@@ -32,10 +30,7 @@ def run(folder: Path, *overrides: str) -> tuple[dict[str, Any], Scorer | None]:
 def corpus_sample(path: Path) -> list[str]:
     """Without the labelled titles."""
     supplies = configured_supplies([])
-    labelled = set(map(twin_key, supplies.labelled_titles().titles))
-    records = merge_duplicates(read_bibliography(supplies.resource("science_titles").paths).records)
-    unseen = [record for record in records if twin_key(record.title) not in labelled]
-    drawn = [unseen[at] for at in np.random.default_rng(42).permutation(len(unseen))[:SAMPLE_SIZE]]
+    drawn, _ = draw_corpus(supplies, supplies.labelled_titles().titles)
     rows = [[r.title, r.year, r.venue, r.url, r.fields.get("field")] for r in drawn]
     write_table(path, ["title", "year", "venue", "url", "field"], rows)
     return [record.title for record in drawn]
@@ -57,12 +52,7 @@ def main() -> None:
         f"`split=winners`, as the mean of {WINNER_DRAWS} draws": float(np.mean(winners)),
         "`split=fields`, as the mean over the fields left out": fields["accuracy"],
     }
-    model.provenance["reference"] = {
-        "titles": len(scores),
-        "share_above_half": float(np.mean(scores > 0.5)),
-        "percentiles": PERCENTILES.tolist(),
-        "scores": np.percentile(scores, PERCENTILES).tolist(),
-    }
+    model.provenance["reference"] = reference_scores(scores)
     save_model(model, SHIPPED["best"])
     print(f"Wrote {SHIPPED['best']}")
 

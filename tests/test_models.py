@@ -121,19 +121,6 @@ def test_unreadable_folders_are_refused(trained, tmp_path, change, message):
         iggy.load(manifest.parent)
 
 
-@pytest.mark.cuda
-@pytest.mark.parametrize("name", ["iggy", "bert", "scibert_f", "bow_rf", "best"])
-def test_cuda_trains_and_scores_as_the_cpu_does(tiny, tmp_path, monkeypatch, name):
-    monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "cuda"))
-    metrics, model = train(
-        compose("train", [*tiny, f"model={name}", "device=cuda"]), tmp_path / "run"
-    )
-    assert metrics["device"] == "cuda"
-    on_cuda = model.score(TITLES)
-    monkeypatch.setenv("IGGY_CACHE", str(tmp_path / "cpu"))
-    assert iggy.load(tmp_path / "run", "cpu").score(TITLES) == pytest.approx(on_cuda, abs=1e-3)
-
-
 def test_the_quickstart_keeps_a_nearly_constant_feature_from_exploding():
     settings, scaler = (
         compose("train", ["experiment=quickstart", "model=scibert_f"]),

@@ -4,3 +4,4 @@ general: google-bert/bert-base-uncased
 science: allenai/scibert_scivocab_uncased
 causal: openai-community/gpt2
 sentence: sentence-transformers/all-mpnet-base-v2  # in neither paper
+quick: sentence-transformers/all-MiniLM-L6-v2  # for the student `sieve`

@@ -4,3 +4,4 @@ general: distilbert/distilbert-base-uncased
 science: distilbert/distilbert-base-uncased
 causal: distilbert/distilgpt2
 sentence: sentence-transformers/all-MiniLM-L6-v2
+quick: sentence-transformers/all-MiniLM-L6-v2

@@ -13,7 +13,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from iggy.errors import IggyError, first_line
+from iggy.errors import IggyError, first_line, missing_extra
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package in a wheel, beside it in a checkout.
@@ -74,7 +74,7 @@ def _explain(error: Exception) -> str:
         group, _, option = error.missing_cfg_file.rpartition("/")
         for plugin, extra in _EXTRAS.items():
             if group.startswith("hydra/") and plugin in error.missing_cfg_file:
-                return f"{option} needs an extra. In Iggy's folder, run: pip install '.[{extra}]'"
+                return str(missing_extra(extra, option))
         if error.options:
             return f"Unknown option {group}={option}. Choose from: {', '.join(error.options)}."
     if isinstance(error, OverrideParseException) or "Ambiguous value" in message:

@@ -40,7 +40,7 @@ def explain(
 ) -> None:
     """Write a SHAP report: one HTML page, with its plots and values beside it."""
     from iggy.data.labelled import Columns
-    from iggy.inference.folder import SHIPPED
+    from iggy.inference.manifest import SHIPPED
     from iggy.inference.scorer import report_truncation
 
     check_output(output, [".html"], [file])
@@ -91,7 +91,7 @@ def _from_file(file: Path, columns: Columns) -> tuple[list[str], np.ndarray | No
 
 
 def _from_run(model: Path) -> tuple[list[str], np.ndarray | None]:
-    from iggy.inference.folder import MANIFEST
+    from iggy.inference.manifest import MANIFEST
     from iggy.inference.run_folder import METRICS, Run
 
     folder = model.resolve().parent if (model / MANIFEST).exists() else model

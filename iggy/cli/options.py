@@ -10,7 +10,9 @@ import typer
 from iggy.errors import IggyError
 from iggy.reports import files_folder
 
-Model = Annotated[str, typer.Option("--model", help="best, a model folder or a run folder.")]
+Model = Annotated[
+    str, typer.Option("--model", help="best, screen, a model folder or a run folder.")
+]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Column = Annotated[str | None, typer.Option(help="The column of titles, if its name is unusual.")]
 LabelColumn = Annotated[str | None, typer.Option(help="The column of labels, likewise.")]

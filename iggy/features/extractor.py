@@ -18,6 +18,8 @@ from iggy.storage.artifacts import Artifact
 
 LEXICONS = ("tagger", "science", "pos", "jokes", "ages", "crudeness", "funniness")
 
+_REDUCED_AT_ONCE = 1000
+
 
 class FeatureExtractor:
     def __init__(
@@ -30,23 +32,25 @@ class FeatureExtractor:
     ) -> None:
         self.names, self.lexicons = list(names), lexicons
         self.encoders, self.mask_stride = encoders, mask_stride
-        self.signals = LexicalSignals(lexicons).signals()
-        self.signals |= transformer_signals(encoders, mask_stride, device)
+        self.lexical = LexicalSignals(lexicons)
+        self.signals = self.lexical.signals() | transformer_signals(encoders, mask_stride, device)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, features), all finite."""
         features = [FEATURES[name] for name in self.names]
         needed = {signal for feature in features for signal in feature.signals}
-        words = {
-            name: stack_words(signal(texts))
-            for name, signal in self.signals.items()
-            if name in needed
-        }
-        columns = [
-            reduce_words(feature.combine(*(words[s] for s in feature.signals)), feature.statistic)
-            for feature in features
-        ]
-        return np.stack(columns, axis=1).astype(np.float32)
+        words = self.lexical(texts)
+        for name in sorted(needed - set(words)):
+            words[name] = stack_words(self.signals[name](texts))
+        # Texts of like length are reduced together, and not over the padding of the longest.
+        lengths = np.isfinite(words["word_length"]).sum(axis=1)
+        matrix = np.empty((len(texts), len(features)), np.float32)
+        for rows in np.array_split(np.argsort(lengths), 1 + len(texts) // _REDUCED_AT_ONCE):
+            part = {name: words[name][rows, : max(1, lengths[rows[-1]])] for name in needed}
+            for column, feature in enumerate(features):
+                combined = feature.combine(*(part[signal] for signal in feature.signals))
+                matrix[rows, column] = reduce_words(combined, feature.statistic)
+        return matrix
 
     def save(self, folder: Path) -> dict[str, Any]:
         for name, lexicon in self.lexicons.items():

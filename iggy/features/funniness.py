@@ -9,16 +9,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors.numpy
 import tokenizers
-import torch
 from sklearn.linear_model import RidgeCV
 
-from iggy.encoders.encoder import Encoder
-from iggy.encoders.loading import Tokenizer, load_model
 from iggy.errors import IggyError
+
+if TYPE_CHECKING:
+    from iggy.encoders.encoder import Encoder
 
 _TOKENIZER, _PIECES = "tokenizer.json", "pieces.safetensors"
 _FEWEST_WORDS = 5
@@ -31,6 +32,10 @@ class Funniness:
 
     @classmethod
     def fit(cls, ratings: dict[str, float], encoder: Encoder) -> Funniness:
+        import torch  # Here, so that the processes that only read it start quickly.
+
+        from iggy.encoders.loading import Tokenizer, load_model
+
         tokenizer = Tokenizer(encoder.folder()).pretrained.backend_tokenizer
         tokenizer.no_padding()
         tokenizer.no_truncation()

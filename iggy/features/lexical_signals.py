@@ -1,10 +1,12 @@
-"""The signals that need no transformer pass."""
+"""The signals that need no transformer pass, all worked out together for many texts."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import Any
 
+import joblib
 import numpy as np
 from scipy.special import expit, log_expit
 
@@ -16,14 +18,21 @@ from iggy.features.signal import Signal
 from iggy.features.table import NGRAM_ORDERS
 from iggy.storage.artifacts import Artifact
 from iggy.storage.values import Compute
-from iggy.text.parsing import Parsed, parse
-from iggy.text.tagging import load_tagger
-from iggy.text.words import LEMMATISER, is_punctuation
+from iggy.text.parsing import Parsed
+from iggy.text.tagging import load_batch_tagger
+from iggy.text.words import LEMMATISER, is_punctuation, lemma, split_words
 
 UNKNOWN_AGE = 16.0
 LEAST_BENIGN = 0.01
 
 Measure = Callable[[Parsed], Any]
+
+_NGRAMS = {f"{c}_{n}gram": (c, n) for c in ("science", "pos", "jokes") for n in NGRAM_ORDERS}
+OF_TEXTS = ("readability", "crudeness")
+OF_WORDS = ("word_length", "aoa", "benign", "funniness", "is_noun", "is_adjective", *_NGRAMS)
+
+_TEXTS_AT_ONCE = 2500
+_TEXTS_PER_PROCESS = 10_000  # Fewer do not repay loading the lexicons in another.
 
 
 def readability(text: Parsed) -> float:
@@ -31,82 +40,111 @@ def readability(text: Parsed) -> float:
     words = [word for word in text.words if not is_punctuation(word)]
     if not words:
         return 0.0
-    characters = sum(character.isalnum() for word in words for character in word)
+    characters = sum(map(str.isalnum, "".join(words)))
     return 4.71 * characters / len(words) + 0.5 * len(words) - 21.43
 
 
 class LexicalSignals:
-    """`lexicons` holds the fitted files by name. Each is read only when a value is missing."""
+    """`lexicons` holds the fitted files by name. They are read only when a value is missing."""
 
     def __init__(self, lexicons: Mapping[str, Artifact]) -> None:
         self.lexicons = lexicons
-        self._parse = lru_cache(maxsize=50_000)(lambda text: parse(text, self._tagger))
+        self.producer = [LEMMATISER, {name: one.digest for name, one in lexicons.items()}]
+
+    def __call__(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        """Each signal as (texts, words), filled up with NaN. A large input uses all the cores."""
+        processes = max(1, min(joblib.cpu_count(), len(texts) // _TEXTS_PER_PROCESS))
+        joint = Signal(
+            "Lexical signals",
+            [OF_TEXTS, OF_WORDS, *self.producer],
+            lambda: partial(self._packed, processes),
+            _TEXTS_AT_ONCE * processes,
+        )
+        return _unpacked(joint(texts))
 
     def signals(self) -> dict[str, Signal]:
-        # Name: the lexicon that it reads besides the tagger, and how to make its measure.
-        recipes: dict[str, tuple[str, Callable[[], Measure]]] = {
-            "is_noun": ("tagger", lambda: partial(_has_tag, "NN")),
-            "is_adjective": ("tagger", lambda: partial(_has_tag, "JJ")),
-            "word_length": ("tagger", lambda: lambda text: [len(word) for word in text.words]),
-            "readability": ("tagger", lambda: readability),
-            "aoa": ("ages", self._age),
-            "crudeness": ("crudeness", lambda: self._log_toxic),
-            "benign": ("crudeness", lambda: self._benign),
-            "funniness": ("funniness", self._funniness),
-        }
-        for corpus in ("science", "pos", "jokes"):
-            for n in NGRAM_ORDERS:
-                recipes[f"{corpus}_{n}gram"] = (corpus, partial(self._surprisal, corpus, n))
-        parser = [self.lexicons["tagger"].digest, LEMMATISER]
-        return {
-            name: Signal(
-                name, [name, self.lexicons[own].digest, *parser], partial(self._load, make)
+        """Each on its own, as a row a text."""
+
+        def rows_of(name: str) -> Compute:
+            def rows(texts: Sequence[str]) -> list[np.ndarray]:
+                values = self(texts)
+                present = ~np.isnan(values[name if name in OF_TEXTS else "word_length"])
+                return [row[kept] for row, kept in zip(values[name], present, strict=True)]
+
+            return rows
+
+        names = (*OF_TEXTS, *OF_WORDS)
+        return {n: Signal(n, [n, *self.producer], partial(rows_of, n)) for n in names}
+
+    @cached_property
+    def _measurer(self) -> "_Measurer":
+        return _Measurer(self.lexicons)
+
+    def _packed(self, processes: int, texts: Sequence[str]) -> list[np.ndarray]:
+        if processes == 1:
+            return self._measurer(texts)
+        size, lexicons = -(-len(texts) // processes), tuple(self.lexicons.items())
+        parts = (texts[start : start + size] for start in range(0, len(texts), size))
+        jobs = (joblib.delayed(_measure_there)(lexicons, part) for part in parts)
+        return list(chain.from_iterable(joblib.Parallel(processes)(jobs)))
+
+
+class _Measurer:
+    """A text's packed row is its `OF_TEXTS`, and then each word's `OF_WORDS`."""
+
+    def __init__(self, lexicons: Mapping[str, Artifact]) -> None:
+        folders = {name: lexicon.folder for name, lexicon in lexicons.items()}
+        self.tagger = load_batch_tagger(folders["tagger"])
+        self.crudeness = Crudeness.load(folders["crudeness"])
+        self.funniness = Funniness.load(folders["funniness"])
+        self.ages = json.loads((folders["ages"] / WORD_LIST).read_bytes())
+        self.ratings = json.loads((folders["funniness"] / WORD_LIST).read_bytes())
+        self.ngrams = [(c, load_scorer(arpa_file(folders[c], n))) for c, n in _NGRAMS.values()]
+        self.of_word = lru_cache(maxsize=500_000)(self._of_word)
+
+    def __call__(self, texts: Sequence[str]) -> list[np.ndarray]:
+        split = [split_words(text) for text in texts]
+        parsed = [
+            Parsed(words, list(map(lemma, words)), tags)
+            for words, tags in zip(split, self.tagger(split), strict=True)
+        ]
+        lengths = [len(words) for words in split]
+        owners = np.repeat(np.arange(len(texts)), lengths)
+        alone = np.array(list(map(self.of_word, chain.from_iterable(split)))).reshape(-1, 4)
+        tags = np.array([tag[:2] for text in parsed for tag in text.tags], str)
+        nouns = tags == "NN"
+        has_noun = np.bincount(owners, nouns, len(texts)) > 0
+        alone[has_noun[owners] & ~nouns, OF_WORDS.index("funniness")] = np.nan
+        surprisals = [
+            np.concatenate(
+                [score(text.tags if corpus == "pos" else text.lemmas) for text in parsed]
             )
-            for name, (own, make) in recipes.items()
-        }
+            for corpus, score in self.ngrams
+        ]
+        of_words = np.column_stack([alone, nouns, tags == "JJ", *surprisals]).astype(np.float32)
+        toxic = log_expit([self.crudeness.log_odds(" ".join(words)) for words in split])
+        of_texts = np.column_stack([list(map(readability, parsed)), toxic]).astype(np.float32)
+        rows = np.split(of_words.ravel(), np.cumsum(lengths)[:-1] * len(OF_WORDS))
+        return [np.concatenate(parts) for parts in zip(of_texts, rows, strict=True)]
 
-    def _load(self, make: Callable[[], Measure]) -> Compute:
-        measure = make()
-        return lambda texts: [np.atleast_1d(measure(self._parse(text))) for text in texts]
-
-    @cached_property
-    def _tagger(self) -> Any:
-        return load_tagger(self.lexicons["tagger"].folder)
-
-    @cached_property
-    def _crudeness(self) -> Crudeness:
-        return Crudeness.load(self.lexicons["crudeness"].folder)
-
-    def _word_list(self, lexicon: str) -> dict[str, float]:
-        return json.loads((self.lexicons[lexicon].folder / WORD_LIST).read_bytes())
-
-    def _surprisal(self, corpus: str, order: int) -> Measure:
-        score = load_scorer(arpa_file(self.lexicons[corpus].folder, order))
-        return lambda text: score(text.tags if corpus == "pos" else text.lemmas)
-
-    def _age(self) -> Measure:
-        ages = self._word_list("ages")
-        return lambda text: [ages.get(lemma, UNKNOWN_AGE) for lemma in text.lemmas]
-
-    def _log_toxic(self, text: Parsed) -> float:
-        return log_expit(self._crudeness.log_odds(" ".join(text.words)))
-
-    def _benign(self, text: Parsed) -> np.ndarray:
-        log_odds = np.array([self._crudeness.log_odds(word) for word in text.words])
-        return np.maximum(expit(-log_odds), LEAST_BENIGN)
-
-    def _funniness(self) -> Measure:
-        predict = Funniness.load(self.lexicons["funniness"].folder)
-        ratings = self._word_list("funniness")
-
-        def of_nouns(text: Parsed) -> np.ndarray:
-            pairs = zip(text.lemmas, predict(text.lemmas), strict=True)
-            values = np.array([ratings.get(lemma, predicted) for lemma, predicted in pairs])
-            nouns = _has_tag("NN", text)
-            return np.where(nouns, values, np.nan) if any(nouns) else values
-
-        return of_nouns
+    def _of_word(self, word: str) -> tuple[float, ...]:
+        """The signals that do not depend on the words around."""
+        root, benign = lemma(word), max(expit(-self.crudeness.log_odds(word)), LEAST_BENIGN)
+        funniness = self.ratings[root] if root in self.ratings else self.funniness([root])[0]
+        return len(word), self.ages.get(root, UNKNOWN_AGE), float(benign), float(funniness)
 
 
-def _has_tag(prefix: str, text: Parsed) -> list[bool]:
-    return [tag.startswith(prefix) for tag in text.tags]
+_measurer_there = lru_cache(maxsize=1)(lambda lexicons: _Measurer(dict(lexicons)))
+
+
+def _measure_there(lexicons: tuple[tuple[str, Artifact], ...], texts: Sequence[str]) -> Any:
+    return _measurer_there(lexicons)(texts)
+
+
+def _unpacked(rows: list[np.ndarray]) -> dict[str, np.ndarray]:
+    of_texts = np.array([row[: len(OF_TEXTS)] for row in rows], float)
+    of_words = np.concatenate([row[len(OF_TEXTS) :] for row in rows]).reshape(-1, len(OF_WORDS))
+    lengths = np.array([len(row) - len(OF_TEXTS) for row in rows]) // len(OF_WORDS)
+    stacked = np.full((len(OF_WORDS), len(rows), max(1, lengths.max())), np.nan)
+    stacked[:, np.arange(stacked.shape[2]) < lengths[:, None]] = of_words.T
+    return dict(zip((*OF_TEXTS, *OF_WORDS), (*of_texts.T[:, :, None], *stacked), strict=True))

@@ -3,12 +3,14 @@
 Every recipe starts with a number: raise it when the code that builds those files changes.
 """
 
+from __future__ import annotations
+
 import logging
 import random
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from iggy.encoders.encoder import Encoder
 from iggy.features.corpus import Corpus
 from iggy.features.crudeness import Crudeness
 from iggy.features.funniness import Funniness
@@ -21,8 +23,11 @@ from iggy.resources.resource import Resource
 from iggy.resources.word_lists import read_ages, read_humour_ratings
 from iggy.storage.artifacts import Artifact, cached_artifact
 from iggy.storage.atomic import write_json
-from iggy.text.tagging import load_tagger, unpack_perceptron
+from iggy.text.tagging import load_batch_tagger, unpack_perceptron
 from iggy.text.words import LEMMATISER, lemmas, split_words
+
+if TYPE_CHECKING:
+    from iggy.encoders.encoder import Encoder
 
 log = logging.getLogger(__name__)
 
@@ -71,9 +76,11 @@ def fit_lemma_ngrams(corpus: Corpus) -> Artifact:
 
 def fit_tag_ngrams(corpus: Corpus, tagger: Artifact, sample_size: int) -> Artifact:
     def build(folder: Path) -> None:
-        tag = load_tagger(tagger.folder)
         sample = random.Random(0).sample(corpus.texts, min(sample_size, len(corpus.texts)))
-        _write_models(folder, "N-grams of tags", sample, lambda text: tag(split_words(text)))
+        tags = load_batch_tagger(tagger.folder)([split_words(text) for text in sample])
+        _write_models(
+            folder, "N-grams of tags", sample, dict(zip(sample, tags, strict=True)).__getitem__
+        )
 
     return cached_artifact("tag-ngrams", [1, corpus.recipe, tagger.digest, sample_size], build)
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 
-from iggy.errors import IggyError
+from iggy.errors import missing_extra
 from iggy.resources.counts import read_bigram_counts, read_synset_counts
 from iggy.resources.resource import Resource
 from iggy.storage.artifacts import Artifact, cached_artifact
@@ -36,9 +36,7 @@ class Frequency:
 
     def __init__(self, marked: bool) -> None:
         if find_spec("wordfreq") is None:
-            raise IggyError(
-                "Word frequencies need an extra. In Iggy's folder, run: pip install '.[wordfreq]'"
-            )
+            raise missing_extra("wordfreq", "The frequency feature")
         self.marked = marked
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:

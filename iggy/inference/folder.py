@@ -1,6 +1,5 @@
 """The model folder. docs/formats.md describes it."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,15 @@ from torch import nn
 from iggy.encoders.device import choose_device
 from iggy.encoders.loading import load_config
 from iggy.encoders.onednn import use_onednn
-from iggy.errors import IggyError, first_line
 from iggy.features.extractor import FeatureExtractor
 from iggy.inference.card import model_card
 from iggy.inference.inputs import CueInput, EmbeddingInput, Input, TokenInput, WordInput
 from iggy.inference.item_inputs import BlockInput, ItemInput
+from iggy.inference.loading import open_model
+from iggy.inference.manifest import FORMAT, MANIFEST, SHIPPED, WEIGHTS
 from iggy.inference.preferences import PreferenceModel
 from iggy.inference.scorer import Classifier, Scorer
+from iggy.inference.screen import Screen
 from iggy.models.fine_tuned import FineTuned
 from iggy.models.forest import Forest
 from iggy.models.fusion import Fusion
@@ -29,12 +30,10 @@ from iggy.models.perceptron import Perceptron
 from iggy.preference.counting import Counted
 from iggy.preference.gppl import GPPL
 from iggy.storage.atomic import atomic_folder, write_json, write_text
-from iggy.storage.digest import file_digest, folder_listing
+from iggy.storage.digest import folder_listing
 
-FORMAT = 1
-MANIFEST = "model.json"
-SHIPPED: dict[str | Path, Path] = {"best": Path(__file__).parents[1] / "shipped" / "best"}
-_WEIGHTS = "network.safetensors"
+__all__ = ["FORMAT", "MANIFEST", "SHIPPED", "assemble", "load_model", "save_model"]
+
 _BACKGROUND = "background.safetensors"
 
 # A folder chooses from these by name, so that it can never name code to run.
@@ -64,7 +63,10 @@ _INPUTS: dict[str, type[Input]] = {
 def save_model(model: Scorer, folder: Path) -> None:
     with atomic_folder(folder) as draft:
         inputs = {name: part.save(draft) for name, part in model.inputs.items()}
-        safetensors.torch.save_model(model.network, str(draft / _WEIGHTS))
+        if isinstance(model, Screen):
+            model.save_weights(draft)
+        else:
+            safetensors.torch.save_model(model.network, str(draft / WEIGHTS))
         safetensors.numpy.save_file(model.background, draft / _BACKGROUND)
         manifest = {
             "format": FORMAT,
@@ -81,41 +83,10 @@ def save_model(model: Scorer, folder: Path) -> None:
 
 def load_model(path: Path, device: str = "auto") -> Scorer:
     """`path` is a model folder, or a run folder that holds one."""
-    folder = _find_model_folder(path).absolute()
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT:
-            raise IggyError(
-                f"{folder} has model format {manifest['format']}, and this Iggy reads up to "
-                f"{FORMAT}. Upgrade Iggy."
-            )
-        _verify(folder, manifest["files"])
-        return _assemble(folder, manifest, device)
-    except (KeyError, TypeError, ValueError) as error:
-        raise IggyError(
-            f"{folder / MANIFEST} is damaged ({first_line(error)}). Copy the model again."
-        ) from error
+    return open_model(Path(path), device)
 
 
-def _find_model_folder(path: Path) -> Path:
-    for folder in (path, path / "model"):
-        if (folder / MANIFEST).is_file():
-            return folder
-    if (path / "metrics.json").is_file():
-        raise IggyError(f"The run {path} saved no model. Train again with split.final_fit=true.")
-    raise IggyError(
-        f"{path} is not a model folder or a finished run. Train a model with "
-        "`python -m iggy.train`, and give the folder that it prints."
-    )
-
-
-def _verify(folder: Path, files: dict[str, dict[str, Any]]) -> None:
-    for name, listed in files.items():
-        if not (folder / name).is_file() or file_digest(folder / name) != listed["sha256"]:
-            raise IggyError(f"{folder / name} is missing or damaged. Copy the model again.")
-
-
-def _assemble(folder: Path, manifest: dict[str, Any], device_name: str) -> Scorer:
+def assemble(folder: Path, manifest: dict[str, Any], device_name: str) -> Scorer:
     device = choose_device(device_name)
     arguments = dict(manifest["shape"])
     if manifest["architecture"] == "fine_tuned":
@@ -125,7 +96,7 @@ def _assemble(folder: Path, manifest: dict[str, Any], device_name: str) -> Score
         arguments["encoder"] = encoder.float()
     network = _NETWORKS[manifest["architecture"]](**arguments)
     try:
-        safetensors.torch.load_model(network, folder / _WEIGHTS)
+        safetensors.torch.load_model(network, folder / WEIGHTS)
     except RuntimeError as error:
         raise ValueError("its sizes do not fit the weights") from error
     return _SCORERS.get(manifest["architecture"], Classifier)(

@@ -23,6 +23,17 @@ def rank_records(
 ) -> tuple[list[Ranked], int]:
     """Also returns how many were passed over for a flag in `without`. Ties keep their order."""
     scores = model.score([record.title for record in records])
+    return rank_scored(model, records, scores, top, without)
+
+
+def rank_scored(
+    model: Scorer,
+    records: Sequence[Record],
+    scores: np.ndarray,
+    top: int | None,
+    without: Collection[str],
+) -> tuple[list[Ranked], int]:
+    """The same, for records that the model has scored already."""
     percentiles, passed_over = model.percentiles(scores), 0
     ranked: list[Ranked] = []
     for at in np.argsort(-scores, kind="stable"):

@@ -1,20 +1,24 @@
 """A trained model: texts in, scores out."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-import torch
 from scipy.special import expit, ndtr
-from torch import nn
 
-from iggy.encoders.batching import PADDING, batches_by_length, token_budget
 from iggy.errors import IggyError
-from iggy.inference.inputs import Input
-from iggy.progress import progress_bar
+from iggy.limits import MAX_TEXT, TEXT_TOO_LONG
 from iggy.text.normalise import MAX_CHARACTERS, MAX_WORDS, TextMode, is_too_long, normalise
+
+if TYPE_CHECKING:
+    import torch
+    from torch import nn
+
+    from iggy.inference.inputs import Input
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +28,20 @@ _TEXTS_AT_ONCE = 20_000
 
 
 def report_truncation(texts: Iterable[str], mode: TextMode) -> int:
-    count = sum(is_too_long(text, mode) for text in texts)
+    """Warns of texts that will be cut, and refuses one that is too long to be a text at all."""
+    count = 0
+    for position, text in enumerate(texts):
+        if len(text) > MAX_TEXT:
+            raise IggyError(f"Text {position} is {TEXT_TOO_LONG}. Check that it is one text.")
+        count += is_too_long(text, mode)
+    warn_of_truncation(count)
+    return count
+
+
+def warn_of_truncation(count: int) -> None:
     if count:
         limit = f"{MAX_WORDS} words or {MAX_CHARACTERS} characters"
         log.warning("Truncated %d text(s) at the limit of %s.", count, limit)
-    return count
 
 
 @dataclass
@@ -87,19 +100,11 @@ class Scorer:
         normalised = [normalise(text, self.text_mode) for text in texts]
         return {name: read(normalised) for name, read in self.inputs.items()}
 
-    @torch.inference_mode()
     def run(self, arrays: Arrays) -> np.ndarray:
         """The network's outputs on encoded texts."""
-        outputs = np.empty(len(next(iter(arrays.values()))))
-        lengths = [1] * len(outputs)
-        if "tokens" in arrays:
-            lengths = (arrays["tokens"] != PADDING).sum(axis=1).tolist()
-        with progress_bar("Scoring", len(outputs), "text") as bar:
-            for rows in batches_by_length(lengths, token_budget(self.device)):
-                batch = {k: torch.from_numpy(v[rows]).to(self.device) for k, v in arrays.items()}
-                outputs[rows] = self.network(**batch).cpu().numpy()
-                bar.update(len(rows))
-        return outputs
+        from iggy.inference.running import run_network  # Here, as the screen needs no torch.
+
+        return run_network(self.network, arrays, self.device)
 
     def _checked(self, texts: str | Iterable[str]) -> list[str]:
         texts = [texts] if isinstance(texts, str) else list(texts)

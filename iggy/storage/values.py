@@ -2,8 +2,9 @@
 
 import random
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,24 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from iggy.errors import IggyError
 from iggy.progress import progress_bar
+from iggy.storage.database import open_database, rows_among
 from iggy.storage.digest import digest
 from iggy.storage.location import cache_folder
 
 Compute = Callable[[Sequence[str]], Sequence[np.ndarray]]
 
-_QUERY_SIZE = 500  # Under SQLite's limit on variables.
+_storing = ContextVar("storing", default=True)
+
+
+@contextmanager
+def nothing_stored() -> Iterator[None]:
+    """For a search, where each text is seen once and its vectors would fill the disk."""
+    token = _storing.set(False)
+    try:
+        yield
+    finally:
+        _storing.reset(token)
 
 
 def cached_values(
@@ -29,16 +40,16 @@ def cached_values(
     `producer` is JSON that names, by content, everything besides the text that the values
     depend on. Each chunk is stored as soon as it is done.
     """
-    path = cache_folder("values") / f"{digest(producer)[:24]}.sqlite"
-    try:
-        with closing(sqlite3.connect(path, timeout=600)) as database:
-            database.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, v BLOB)")
+    if _storing.get():
+        path = cache_folder("values") / f"{digest(producer)[:24]}.sqlite"
+        with open_database(path, "vectors (text TEXT PRIMARY KEY, v BLOB)") as database:
             known = _fill(database, path, set(texts), compute, label, chunk_size)
-    except sqlite3.Error as error:
-        raise IggyError(
-            f"Cannot use the cache file {path} ({error}). Free some space, delete that file, "
-            "or set IGGY_CACHE to another folder."
-        ) from error
+    else:
+        known = {
+            text: np.asarray(value, "<f4")
+            for chunk in _chunks(set(texts), chunk_size)
+            for text, value in zip(chunk, compute(chunk), strict=True)
+        }
     return [known[text] for text in texts]
 
 
@@ -77,13 +88,8 @@ def _chunks(texts: set[str], size: int) -> list[list[str]]:
 
 
 def _read(database: sqlite3.Connection, texts: list[str]) -> dict[str, np.ndarray]:
-    found = {}
-    for start in range(0, len(texts), _QUERY_SIZE):
-        part = texts[start : start + _QUERY_SIZE]
-        query = f"SELECT text, v FROM vectors WHERE text IN ({','.join('?' * len(part))})"
-        for text, stored in database.execute(query, part).fetchall():
-            found[text] = np.frombuffer(stored, dtype="<f4")
-    return found
+    rows = rows_among(database, "SELECT text, v FROM vectors WHERE text", texts)
+    return {text: np.frombuffer(stored, dtype="<f4") for text, stored in rows}
 
 
 def _write(database: sqlite3.Connection, texts: list[str], values: Sequence[np.ndarray]) -> None:

@@ -41,6 +41,8 @@ def normalise(text: str, mode: TextMode) -> str:
 
 
 def is_too_long(text: str, mode: TextMode) -> bool:
+    if len(text) <= MAX_CHARACTERS and text.isascii() and _has_few_words(text):
+        return False
     whole = _whole(text, mode)
     return _truncate(whole) != whole
 
@@ -72,10 +74,14 @@ def fold_case_and_accents(text: str) -> str:
     return unicodedata.normalize("NFC", text.translate(_PLAIN_LETTERS).translate(_PLAIN_MARKS))
 
 
+def _has_few_words(text: str) -> bool:
+    """A quick bound: anything but a letter ends one word, and is at most one more."""
+    return 2 * len(text.encode().translate(None, _ASCII_LETTER_BYTES)) < MAX_WORDS
+
+
 def _truncate(text: str) -> str:
     text = text[:MAX_CHARACTERS]
-    # Anything but a letter ends one word and is another at most, which spares most texts a split.
-    if 2 * len(text.encode().translate(None, _ASCII_LETTER_BYTES)) < MAX_WORDS:
+    if _has_few_words(text):
         return text
     spans = word_spans(text)
     return text[: spans[MAX_WORDS - 1][1]] if len(spans) > MAX_WORDS else text

@@ -2,12 +2,15 @@
 
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from iggy.errors import IggyError, first_line
+from iggy.text.perceptron import BatchPerceptron
 
 Tagger = Callable[[list[str]], list[str]]
+BatchTagger = Callable[[Sequence[list[str]]], list[list[str]]]
 
 _PERCEPTRON_PARTS = ("weights", "tagdict", "classes")
 
@@ -63,7 +66,17 @@ def load_tagger(folder: Path) -> Tagger:
         rules = RegexpTagger(_RULES)
         return lambda words: [tag for _, tag in rules.tag([word.lower() for word in words])]
     tagger = PerceptronTagger(load=False)
-    tagger.decode_json_params(
-        json.loads((folder / f"{part}.json").read_bytes()) for part in _PERCEPTRON_PARTS
-    )
+    tagger.decode_json_params(_perceptron_parts(folder))
     return lambda words: [tag for _, tag in tagger.tag(words)]
+
+
+def load_batch_tagger(folder: Path) -> BatchTagger:
+    """The same tags, for many texts at once."""
+    if (folder / "weights.json").exists():
+        return BatchPerceptron(*_perceptron_parts(folder))
+    tag = load_tagger(folder)
+    return lambda texts: [tag(words) for words in texts]
+
+
+def _perceptron_parts(folder: Path) -> list[Any]:
+    return [json.loads((folder / f"{part}.json").read_bytes()) for part in _PERCEPTRON_PARTS]

@@ -18,6 +18,7 @@ class Progress(Callback):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         steps = int(trainer.estimated_stepping_batches)
         self.bar = progress_bar(self.label, steps, "step", done=trainer.global_step)
+        self.bar.disable = not trainer.is_global_zero
 
     def on_train_batch_end(self, *arguments: Any) -> None:
         self.bar.update()

@@ -63,15 +63,17 @@ class FeatureDataModule(lightning.LightningDataModule):
         self.validation_batches = Batches(lengths[validation], batch_size, seed)
 
     def train_dataloader(self) -> DataLoader:
-        return _loader(self.train_set, self.train_batches)
+        return self._loader(self.train_set, self.train_batches)
 
     def val_dataloader(self) -> DataLoader:
-        return _loader(self.validation_set, self.validation_batches)
+        return self._loader(self.validation_set, self.validation_batches)
 
-
-def _loader(rows: torch.utils.data.Dataset, batches: Batches) -> DataLoader:
-    # With the global generator, the loader would shift the dropout of a resumed fit.
-    return DataLoader(rows, batch_size=None, sampler=batches, generator=torch.Generator())
+    def _loader(self, rows: torch.utils.data.Dataset, batches: Batches) -> DataLoader:
+        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
+        # With the global generator, the loader would shift the dropout of a resumed fit.
+        return DataLoader(
+            rows, batch_size=None, sampler=batches, generator=torch.Generator(), pin_memory=on_gpu
+        )
 
 
 def _dataset(columns: dict[str, np.ndarray], rows: np.ndarray) -> torch.utils.data.Dataset:

@@ -16,12 +16,14 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger, Logger, TensorBoardLogger
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from torch.multiprocessing import ProcessExitedException, ProcessRaisedException
 
-from iggy.errors import IggyError
+from iggy.errors import IggyError, missing_extra
 from iggy.storage.atomic import atomic_file
 from iggy.training.callbacks import KeepBestEpoch, Progress
 from iggy.training.datamodule import FeatureDataModule
 from iggy.training.modules import NetworkModule
+from iggy.training.parallel import LocalDDP
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +36,9 @@ class _AtomicCheckpoints(TorchCheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
-        with atomic_file(Path(path)) as draft:
-            torch.save(checkpoint, draft)
+        # Through a file object, so that a full disk is an OSError.
+        with atomic_file(Path(path)) as draft, draft.open("wb") as file:
+            torch.save(checkpoint, file)
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,14 @@ class Fitter:
     run_folder: Path
     device: torch.device
     tensorboard: bool
+    devices: int = 1
 
     def __post_init__(self) -> None:
         if self.tensorboard and importlib.util.find_spec("tensorboard") is None:
-            raise IggyError("tensorboard=true needs TensorBoard. Run: pip install tensorboard")
+            raise missing_extra("tensorboard", "tensorboard=true")
+        gpus = torch.cuda.device_count() - (self.device.index or 0)
+        if self.device.type == "cuda" and self.devices > gpus:
+            raise IggyError(f"devices={self.devices}, but from {self.device} on there are {gpus}.")
 
     def fit(self, name: str, module: NetworkModule, data: FeatureDataModule) -> None:
         """Train `module` in place. `name` tells this fit from the run's others."""
@@ -55,7 +62,8 @@ class Fitter:
         if finished.exists():
             safetensors.torch.load_model(module.network, finished)
             return
-        with quiet_lightning(f"To carry on, run again with resume={self.run_folder}"):
+        advice = f"To carry on, run again with resume={self.run_folder}"
+        with quiet_lightning(advice), _plain_training_errors(advice):
             resumed = last if last.exists() else None
             trainer = self._trainer(name, module, folder)
             trainer.fit(module, datamodule=data, ckpt_path=resumed, weights_only=True)
@@ -74,9 +82,12 @@ class Fitter:
         ]
         if settings.patience:
             callbacks.append(KeepBestEpoch(settings.patience))
-        return one_device_trainer(
+        return _trainer(
             self.device,
+            self.devices,
             self.loggers(name),
+            strategy=LocalDDP(folder / "processes") if self.devices > 1 else "auto",
+            use_distributed_sampler=False,  # Each process takes its share of the same batch.
             max_epochs=settings.epochs,
             gradient_clip_val=settings.max_gradient_norm,
             callbacks=callbacks,
@@ -92,17 +103,36 @@ class Fitter:
 def one_device_trainer(
     device: torch.device, loggers: Sequence[Logger], **options: Any
 ) -> lightning.Trainer:
+    return _trainer(device, 1, loggers, **options)
+
+
+def _trainer(
+    device: torch.device, devices: int, loggers: Sequence[Logger], **options: Any
+) -> lightning.Trainer:
+    first = device.index or 0
     return lightning.Trainer(
         accelerator=device.type,
-        devices=[device.index or 0] if device.type == "cuda" else 1,
+        devices=list(range(first, first + devices)) if device.type == "cuda" else devices,
         logger=list(loggers) or False,
-        # A job is one process on one device, under SLURM too.
+        # A job starts its own processes, under SLURM too.
         plugins=[LightningEnvironment(), _AtomicCheckpoints()],
         enable_progress_bar=False,
         enable_model_summary=False,
         num_sanity_val_steps=0,
         **options,
     )
+
+
+@contextmanager
+def _plain_training_errors(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        # Halving a training batch unasked would change the model.
+        raise IggyError("The GPU ran out of memory. Lower batch_size, or add devices.") from error
+    except (ProcessRaisedException, ProcessExitedException) as error:
+        cause = str(error).strip().splitlines()[-1].removeprefix("iggy.errors.IggyError: ")
+        raise IggyError(f"A training process failed: {cause.rstrip('.')}. {advice}") from error
 
 
 @contextmanager

@@ -35,7 +35,7 @@ _TOKENISED_AT_ONCE = 10_000
 def finetune(config: DictConfig, folder: Path) -> dict[str, Any]:
     """Write the tuned model to `folder / ENCODER`, and return its report."""
     settings = parse_settings(LanguageModelSettings, config)
-    fitter = Fitter(folder, choose_device(settings.device), settings.tensorboard)
+    fitter = Fitter(folder, choose_device(settings.device), settings.tensorboard, settings.devices)
     supplies = Supplies(settings)
     encoder = supplies.encoder("causal")
     check_head(encoder, "causal")

@@ -9,6 +9,7 @@ from torch.nn import functional
 from transformers.optimization import get_linear_schedule_with_warmup
 
 from iggy.encoders.batching import PADDING, model_inputs
+from iggy.encoders.precision import autocast
 from iggy.errors import IggyError
 from iggy.training.settings import Optimisation
 
@@ -25,8 +26,13 @@ class NetworkModule(lightning.LightningModule):
     def loss(self, batch: Batch) -> torch.Tensor:
         raise NotImplementedError
 
+    def terms(self, batch: Batch) -> torch.Tensor | int:
+        """How many terms `loss` is the mean of."""
+        return _rows(batch)
+
     def on_train_epoch_start(self) -> None:
-        torch.manual_seed(self.seed * 10_007 + self.current_epoch)  # A resumed fit drops the same.
+        # A resumed fit drops the same units, and each process others.
+        torch.manual_seed(self.seed * 10_007 + self.current_epoch + 2**48 * self.global_rank)
 
     def training_step(self, batch: Batch) -> torch.Tensor:
         return self._logged_loss("train_loss", batch)
@@ -57,10 +63,21 @@ class NetworkModule(lightning.LightningModule):
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def _logged_loss(self, name: str, batch: Batch) -> torch.Tensor:
-        loss = self.loss(batch)
-        rows = len(next(iter(batch.values())))
-        self.log(name, loss, on_step=False, on_epoch=True, batch_size=rows)
+        loss = self.loss(batch) if self.trainer.world_size == 1 else self._share_of_loss(batch)
+        self.log(name, loss, on_step=False, on_epoch=True, batch_size=_rows(batch), sync_dist=True)
         return loss
+
+    def _share_of_loss(self, batch: Batch) -> torch.Tensor:
+        """Weighted so that the mean over the processes is the whole batch's loss."""
+        rank, processes = self.global_rank, self.trainer.world_size
+        if rank >= _rows(batch):
+            return 0 * self.loss(batch)  # It must still take part in summing the gradients.
+        own = {name: rows[rank::processes] for name, rows in batch.items()}
+        return self.loss(own) * processes * self.terms(own) / self.terms(batch)
+
+
+def _rows(batch: Batch) -> int:
+    return len(next(iter(batch.values())))
 
 
 class ClassifierModule(NetworkModule):
@@ -75,8 +92,12 @@ class LanguageModelModule(NetworkModule):
     """Trains a causal language model to predict each next piece."""
 
     def loss(self, batch: Batch) -> torch.Tensor:
-        logits = self.network(**model_inputs(batch["tokens"])).logits[:, :-1]
+        with autocast(batch["tokens"].device):
+            logits = self.network(**model_inputs(batch["tokens"])).logits[:, :-1].float()
         targets = batch["tokens"][:, 1 : logits.shape[1] + 1]
         return functional.cross_entropy(
             logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING
         )
+
+    def terms(self, batch: Batch) -> torch.Tensor:
+        return (batch["tokens"][:, 1:] != PADDING).sum()

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 import iggy
+from iggy.encoders.precision import precision_name
 
 _LIBRARIES = (
     "torch", "transformers", "lightning", "datasets", "nltk", "kenlm", "simplemma", "scikit-learn",
@@ -22,7 +23,12 @@ def environment(device: torch.device) -> dict[str, Any]:
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):  # KenLM is optional.
             versions[library] = metadata.version(library)
-    return {"device": str(device), "hardware": _hardware(device), "versions": versions}
+    return {
+        "device": str(device),
+        "number_format": precision_name(device),
+        "hardware": _hardware(device),
+        "versions": versions,
+    }
 
 
 def peak_memory_gb() -> float | None:

@@ -18,6 +18,7 @@ from iggy.inference.run_folder import Predictions
 from iggy.inference.scorer import Classifier, Scorer, report_truncation
 from iggy.text.normalise import normalise
 from iggy.training.baselines import BaselineLearner
+from iggy.training.distillation import StudentLearner
 from iggy.training.fitting import Fitter
 from iggy.training.kernel_head import KernelLearner
 from iggy.training.learner import Learner
@@ -31,6 +32,7 @@ from iggy.training.settings import (
     KernelModel,
     NeuralModel,
     SplitSettings,
+    StudentModel,
     TrainSettings,
     parse_settings,
 )
@@ -51,7 +53,7 @@ def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Scorer | No
     """Returns what `metrics.json` holds, and the saved model."""
     started = time.monotonic()
     settings = parse_settings(TrainSettings, config)
-    fitter = Fitter(folder, choose_device(settings.device), settings.tensorboard)
+    fitter = Fitter(folder, choose_device(settings.device), settings.tensorboard, settings.devices)
     if isinstance(settings.model, GPPLModel | CountingModel):
         return train_on_preferences(settings, settings.model, config, fitter)
     supplies = Supplies(settings)
@@ -104,6 +106,8 @@ def _learner(
         return NeuralLearner(settings.model, supplies, fitter, texts, data.labels)
     if isinstance(settings.model, KernelModel):
         return KernelLearner(settings.model, supplies, fitter.device, texts, data.labels)
+    if isinstance(settings.model, StudentModel):
+        return StudentLearner(settings.model, supplies, fitter.device, texts, data.labels)
     assert not isinstance(settings.model, GPPLModel | CountingModel)
     return BaselineLearner(settings.model, settings, fitter.device, texts, data.labels)
 

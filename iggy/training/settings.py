@@ -18,7 +18,7 @@ from iggy.errors import IggyError
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Slot = Literal["general", "science", "causal", "sentence"]
+Slot = Literal["general", "science", "causal", "sentence", "quick"]
 Cue = Literal[
     "length", "longest_word", "question_mark", "colon", "full_stop", "title_case", "non_ascii"
 ]
@@ -142,6 +142,22 @@ class KernelModel(Section):
     max_rows: Annotated[int, Field(ge=100)]
 
 
+class StudentModel(Section):
+    name: str
+    architecture: Literal["student"]
+    teacher: KernelModel
+    embeddings: Annotated[list[Embedding], Field(min_length=1)]
+    corpus_titles: Annotated[int, Field(ge=10)]
+    random_titles: Annotated[int, Field(ge=10)]
+    picked_titles: Annotated[int, Field(ge=0)]
+    dimensions: PositiveInt
+    points: PositiveInt
+    length: PositiveFloat
+    ridge: Annotated[float, Field(ge=1e-3)]
+    bits: Annotated[int, Field(ge=8, le=26)] | None = None  # With these, it goes on to a screen.
+    penalty: PositiveFloat = 1.0
+
+
 class PreferenceData(Section):
     name: Literal["humour", "metaphor", "metaphor_simulated", "pairs"]
     held_out: bool
@@ -191,6 +207,7 @@ class EncoderSettings(Section):
     science: str
     causal: str
     sentence: str
+    quick: str = "sentence-transformers/all-MiniLM-L6-v2"  # Older runs' configs lack it.
 
 
 class ResourceSettings(Section):
@@ -222,6 +239,7 @@ class JobSettings(Section):
     text: TextSettings
     seed: Seed
     device: str
+    devices: PositiveInt = 1
     tensorboard: bool
     resume: str | None
 
@@ -235,6 +253,7 @@ class TrainSettings(JobSettings):
         | ForestModel
         | CueModel
         | KernelModel
+        | StudentModel
         | GPPLModel
         | CountingModel,
         Field(discriminator="architecture"),

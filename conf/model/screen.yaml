@@ -1,0 +1,7 @@
+# A linear model on hashed words and runs of characters, distilled from `best` by way of `sieve`,
+# which scores the rest of the corpus for it.
+defaults: [sieve, _self_]
+
+name: screen
+bits: 21  # 2**bits weights
+penalty: 1.0

@@ -1,0 +1,51 @@
+"""A model folder's `model.json`, which is read without torch. docs/formats.md describes it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from iggy.errors import IggyError, first_line
+from iggy.storage.digest import file_digest
+
+FORMAT = 1
+MANIFEST = "model.json"
+WEIGHTS = "network.safetensors"
+SHIPPED: dict[str | Path, Path] = {
+    name: Path(__file__).parents[1] / "shipped" / name for name in ("best", "screen", "sieve")
+}
+
+
+def model_folder(model: str | Path) -> Path:
+    """From a shipped model's name, a model folder, or a run folder that holds one."""
+    path = SHIPPED[model] if model in SHIPPED else Path(model).expanduser()
+    for folder in (path, path / "model"):
+        if (folder / MANIFEST).is_file():
+            return folder.absolute()
+    if (path / "metrics.json").is_file():
+        raise IggyError(f"The run {path} saved no model. Train again with split.final_fit=true.")
+    raise IggyError(
+        f"{path} is not a model folder or a finished run. Train a model with "
+        "`python -m iggy.train`, and give the folder that it prints."
+    )
+
+
+@contextmanager
+def open_manifest(folder: Path) -> Iterator[dict[str, Any]]:
+    """Checks every file first. A value that the block cannot use is reported as damage."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise IggyError(
+                f"{folder} has model format {manifest['format']}, and this Iggy reads up to "
+                f"{FORMAT}. Upgrade Iggy."
+            )
+        for name, listed in manifest["files"].items():
+            if not (folder / name).is_file() or file_digest(folder / name) != listed["sha256"]:
+                raise IggyError(f"{folder / name} is missing or damaged. Copy the model again.")
+        yield manifest
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise IggyError(
+            f"{folder / MANIFEST} is damaged ({first_line(error)}). Copy the model again."
+        ) from error

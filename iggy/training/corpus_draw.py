@@ -1,0 +1,37 @@
+"""The science titles in a fixed random order: a reference sample, and the rest to teach on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from iggy.data.records import Record, merge_duplicates, read_bibliography
+from iggy.text.normalise import twin_key
+from iggy.training.supplies import Supplies
+
+REFERENCE_SIZE = 20_000
+
+_PERCENTILES = np.r_[0:90:1, 90:99:0.1, 99:100.001:0.01].round(2)
+
+
+def draw_corpus(supplies: Supplies, labelled: Sequence[str]) -> tuple[list[Record], list[str]]:
+    """Both are without the labelled titles. Only the public corpus has a reference sample."""
+    resource, kept_out = supplies.resource("science_titles"), set(map(twin_key, labelled))
+    records = merge_duplicates(read_bibliography(resource.paths).records)
+    unseen = [record for record in records if twin_key(record.title) not in kept_out]
+    drawn = [unseen[at] for at in np.random.default_rng(42).permutation(len(unseen))]
+    reference = drawn[:REFERENCE_SIZE] if resource.origin == "public" else []
+    # A title can come again under another year or DOI.
+    kept_out = {twin_key(record.title) for record in reference}
+    rest = (record.title for record in drawn[len(reference) :])
+    return reference, [title for title in rest if twin_key(title) not in kept_out]
+
+
+def reference_scores(scores: np.ndarray) -> dict[str, Any]:
+    """What a shipped model keeps of its scores on the reference sample, to give percentiles."""
+    return {
+        "titles": len(scores),
+        "share_above_half": float(np.mean(scores > 0.5)),
+        "percentiles": _PERCENTILES.tolist(),
+        "scores": np.percentile(scores, _PERCENTILES).tolist(),
+    }

@@ -1,0 +1,137 @@
+"""Teach the students `sieve` and `screen` to give a teacher's log-odds on unlabelled titles."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.special import expit
+from sklearn.linear_model import Ridge
+
+from iggy.data.splits import Fold
+from iggy.errors import IggyError
+from iggy.inference.scorer import Classifier, Scorer
+from iggy.inference.screen import Screen
+from iggy.models.kernel_head import SMOOTHNESS, KernelHead
+from iggy.models.matern import matern
+from iggy.text.hashing import hashed_terms
+from iggy.text.normalise import TextMode, normalise
+from iggy.training.corpus_draw import draw_corpus
+from iggy.training.item_features import build_item_features
+from iggy.training.kernel_head import KernelLearner
+from iggy.training.learner import Fitted
+from iggy.training.settings import ItemFeatureSettings, StudentModel
+from iggy.training.supplies import Supplies
+
+_FEWEST_TITLES = 10
+_BACKGROUND_ROWS = 32
+_HASHED_AT_ONCE = 10_000
+
+
+class StudentLearner:
+    """The teacher is fitted afresh on each fold's rows."""
+
+    def __init__(
+        self,
+        model: StudentModel,
+        supplies: Supplies,
+        device: torch.device,
+        texts: Sequence[str],
+        labels: np.ndarray,
+    ) -> None:
+        self.texts = texts
+        self.lessons = Lessons(model, supplies, draw_corpus(supplies, texts)[1], device)
+        self.teachers = KernelLearner(model.teacher, supplies, device, texts, labels)
+
+    def fit(self, fold: Fold, name: str) -> Fitted:
+        sieve, taught = self.lessons.sieve(self.teachers.fit(fold, name).classifier)
+        return Fitted(self.lessons.screen(sieve, taught) if self.lessons.model.bits else sieve)
+
+    def scores(self, classifier: Classifier, rows: np.ndarray) -> np.ndarray:
+        return expit(classifier.outputs([self.texts[row] for row in rows]))
+
+
+class Lessons:
+    """`titles` are in random order. The teacher is slow, so it scores only some."""
+
+    def __init__(
+        self, model: StudentModel, supplies: Supplies, titles: Sequence[str], device: torch.device
+    ) -> None:
+        if len(titles) < _FEWEST_TITLES:
+            raise IggyError(f"resources.science_titles needs {_FEWEST_TITLES} unlabelled titles.")
+        self.model, self.device, self.seed = model, device, supplies.settings.seed
+        self.mode = supplies.settings.text.name
+        self.titles = [normalise(title, self.mode) for title in titles[: model.corpus_titles]]
+        features = ItemFeatureSettings(name="encoder", embeddings=model.embeddings)
+        self.input, _ = build_item_features(features, supplies, self.titles[:1], False, device)
+
+    def sieve(self, teacher: Scorer) -> tuple[Classifier, dict[int, float]]:
+        """Also returns the teacher's log-odds, by their titles' places."""
+
+        def ask(places: list[int]) -> dict[int, float]:
+            outputs = teacher.outputs([self.titles[at] for at in places])
+            return dict(zip(places, outputs.tolist(), strict=True))
+
+        taught = ask(list(range(min(self.model.random_titles, len(self.titles)))))
+        guesses = self._fit_sieve(taught).outputs(self.titles[len(taught) :])
+        picked = len(taught) + np.argsort(-guesses, kind="stable")[: self.model.picked_titles]
+        taught |= ask(picked.tolist())
+        return self._fit_sieve(taught), taught
+
+    def screen(self, sieve: Scorer, taught: dict[int, float]) -> Screen:
+        """The sieve answers for the teacher on the other titles, which hold most of the words."""
+        targets = sieve.outputs(self.titles)
+        targets[list(taught)] = list(taught.values())
+        assert self.model.bits
+        return fit_screen(self.titles, targets, self.model.bits, self.model.penalty, self.mode)
+
+    def _fit_sieve(self, taught: dict[int, float]) -> Classifier:
+        """Kernel ridge regression, spanned by a random subset of the rows (Nystrom's method)."""
+        places = np.random.default_rng(self.seed).permutation(list(taught)).tolist()
+        rows = self.input([self.titles[at] for at in places])
+        vectors = torch.from_numpy(rows).to(self.device)
+        targets = torch.tensor([taught[at] for at in places], dtype=torch.float64).to(self.device)
+        widths, points = [b.width for b in self.input.blocks], min(self.model.points, len(rows))
+        dimensions = min(self.model.dimensions, sum(widths), len(rows))
+        shape: dict[str, Any] = {"widths": widths, "dimensions": dimensions, "rows": points}
+        head = KernelHead(**shape).to(self.device)
+
+        head.standardise.fit(vectors)
+        joined = torch.cat(head.blocks(vectors), dim=1)
+        head.projection.copy_(torch.linalg.eigh(joined.T @ joined)[1][:, -dimensions:])
+        head.points.copy_(head.project(vectors[:points]))
+        head.length.fill_(self.model.length)
+        head.bias.copy_(targets.mean())
+
+        def kernel(projected: torch.Tensor) -> torch.Tensor:
+            distances = torch.cdist(projected.double(), head.points.double())
+            return matern(distances / head.length, SMOOTHNESS)
+
+        across = torch.cat([kernel(part) for part in head.project(vectors).split(2000)])
+        normal = across.T @ across + self.model.ridge * kernel(head.points)
+        normal.diagonal().add_(1e-6)  # Equal titles would make it singular.
+        head.weights.copy_(torch.linalg.solve(normal, across.T @ (targets - head.bias)))
+        background = {"vectors": self.input(self.titles[:_BACKGROUND_ROWS])}
+        inputs = {"vectors": self.input}
+        return Classifier("kernel", shape, head, inputs, self.mode, self.device, background)
+
+
+def fit_screen(
+    texts: Sequence[str], targets: np.ndarray, bits: int, penalty: float, mode: TextMode
+) -> Screen:
+    """Ridge regression on normalised texts."""
+    starts = range(0, len(texts), _HASHED_AT_ONCE)
+    terms = sparse.vstack([term_matrix(texts[at : at + _HASHED_AT_ONCE], bits) for at in starts])
+    ridge = Ridge(penalty, solver="sparse_cg", tol=1e-3, copy_X=False).fit(terms, targets)
+    return Screen(ridge.coef_, float(ridge.intercept_), mode)
+
+
+def term_matrix(texts: Sequence[str], bits: int) -> sparse.csr_matrix:
+    """(texts, buckets), such that its product with a screen's weights is what the screen adds."""
+    matrix = sparse.csr_matrix((len(texts), 2**bits), dtype=np.float32)
+    for terms in hashed_terms(texts, bits):
+        values = np.repeat(terms.counts**-0.5, terms.counts) * (terms.buckets > 0)
+        parts = (values.astype(np.float32), terms.buckets, np.r_[terms.starts, len(values)])
+        matrix += sparse.csr_matrix(parts, matrix.shape)
+    return matrix

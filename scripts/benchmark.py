@@ -1,0 +1,49 @@
+"""Measure each stage beside its peer. docs/performance.md gives the method."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import features, fine_tuning, search, surprisal
+from benchmarks.bench import Bench
+
+from iggy.cli.failures import plain_errors
+
+STAGES = {
+    "causal": surprisal.causal,
+    "masked": surprisal.masked,
+    "fine-tuning": fine_tuning.fine_tuning,
+    "encoders": search.encoders,
+    "lexical": features.lexical,
+    "screen": search.screen,
+    "search": search.search,
+    "recall": search.recall,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stages", nargs="*", help=f"Of {', '.join(STAGES)}. Default: all.")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--folder", type=Path, default=Path("outputs/benchmark"))
+    parser.add_argument(
+        "--random-weights",
+        action="store_true",
+        help="With no hub or data: encoders of the real shapes, on titles made from the sample.",
+    )
+    options = parser.parse_args()
+    if unknown := set(options.stages) - set(STAGES):
+        parser.error(f"unknown stage {min(unknown)}")
+    options.folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.device, options.folder, Path(scratch), options.random_weights)
+        print(bench.describe(), flush=True)
+        for name in options.stages or STAGES:
+            print(f"\n{name}", flush=True)
+            for line in STAGES[name](bench):
+                print(f"  {line}", flush=True)
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        main()

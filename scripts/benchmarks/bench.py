@@ -1,0 +1,109 @@
+"""What every stage has at hand: titles, encoders, a clock, and the machine's limit."""
+
+import json
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch.nn import functional
+
+from benchmarks import stand_ins
+from iggy.cli.features import configured_supplies
+from iggy.encoders.device import choose_device
+from iggy.encoders.encoder import Encoder
+from iggy.encoders.frozen import FrozenLinear
+from iggy.encoders.precision import precision
+from iggy.storage.atomic import write_json
+from iggy.text.normalise import normalise
+from iggy.training.corpus_draw import draw_corpus
+from iggy.training.provenance import environment, peak_memory_gb
+
+
+class Bench:
+    def __init__(self, device: str, folder: Path, scratch: Path, random_weights: bool) -> None:
+        self.device, self.folder, self.scratch = choose_device(device), folder, scratch
+        self.random_weights, self.on_gpu = random_weights, self.device.type == "cuda"
+        self.supplies = configured_supplies([])
+
+    def describe(self) -> str:
+        used = environment(self.device)
+        text = f"{used['hardware']}; {used['number_format']}; torch {torch.__version__}"
+        return f"{text}\n{stand_ins.NOTE}" if self.random_weights else text
+
+    @cached_property
+    def reference(self) -> list[str]:
+        """The 20,000 corpus titles that the students never saw."""
+        if self.random_weights:
+            return stand_ins.titles(20_000)
+        file = self.folder / "reference.json"
+        if not file.exists():
+            drawn, _ = draw_corpus(self.supplies, self.supplies.labelled_titles().titles)
+            write_json(file, [record.title for record in drawn])
+        return json.loads(file.read_bytes())
+
+    def titles(self, on_cpu: int, on_gpu: int) -> list[str]:
+        return [normalise(t, "clean") for t in self.reference[: on_gpu if self.on_gpu else on_cpu]]
+
+    def encoder(self, slot: str) -> Encoder:
+        if self.random_weights:
+            return Encoder(slot, slot, stand_ins.encoder(slot, self.scratch))
+        return self.supplies.encoder(slot)
+
+    def seconds(self, work: Callable[[], object], repeats: int = 1) -> float:
+        """The least over the repeats."""
+        times = []
+        for _ in range(repeats):
+            started = time.perf_counter()
+            work()
+            if self.on_gpu:
+                torch.cuda.synchronize()
+            times.append(time.perf_counter() - started)
+        return min(times)
+
+    @cached_property
+    @torch.inference_mode()
+    def limit(self) -> float:
+        """The best rate of a matrix product here, in FLOP/s, over shapes and libraries."""
+        dtype, rates = precision(self.device), []
+        large = (8192,) * 3 if self.on_gpu else (2048,) * 3
+        for rows, inner, outer in (large, (1024, 3072, 768), (512, 768, 3072)):
+            left, right = (torch.randn(n, inner).to(self.device, dtype) for n in (rows, outer))
+            for multiply in (FrozenLinear(right, None, dtype), _plain_product(right)):
+                multiply(left)
+                seconds = self.seconds(lambda m=multiply, x=left: [m(x) for _ in range(10)], 3)
+                rates.append(10 * 2 * rows * inner * outer / seconds)
+        return max(rates)
+
+    def share(self, flop: float, seconds: float) -> str:
+        return f"{flop / seconds / self.limit:.0%} of {self.limit / 1e9:,.0f} GFLOP/s"
+
+    def memory(self) -> str:
+        text = f"Peak memory so far {peak_memory_gb()} GB"
+        if self.on_gpu:
+            return f"{text}, and {torch.cuda.max_memory_allocated() / 1e9:.1f} GB on the GPU"
+        return text
+
+
+def _plain_product(weight: torch.Tensor) -> Callable[[torch.Tensor], torch.Tensor]:
+    return lambda rows: functional.linear(rows, weight)
+
+
+def counted_flop(
+    model: torch.nn.Module, extra: list[FrozenLinear], work: Callable[[], object]
+) -> int:
+    """What the linear layers really do during `work`. Attention's own products are left out."""
+    total = 0
+
+    def count(layer: FrozenLinear, arguments: tuple[torch.Tensor], output: torch.Tensor) -> None:
+        nonlocal total
+        rows = output[..., 0].numel() if layer.wanted is None else len(layer.wanted)
+        total += 2 * rows * arguments[0].shape[-1] * output.shape[-1]
+
+    layers = [layer for layer in (*model.modules(), *extra) if isinstance(layer, FrozenLinear)]
+    hooks = [layer.register_forward_hook(count) for layer in layers]
+    work()
+    for hook in hooks:
+        hook.remove()
+    return total

@@ -1,0 +1,103 @@
+"""Fine-tuning BERT with the paper's settings, beside the Hugging Face Trainer."""
+
+import gc
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from lightning.pytorch.callbacks import LambdaCallback
+
+from benchmarks.bench import Bench
+from iggy.cli.features import configured_supplies
+from iggy.encoders.loading import load_model
+from iggy.inference.inputs import TokenInput
+from iggy.models.fine_tuned import FineTuned
+from iggy.training.datamodule import FeatureDataModule
+from iggy.training.fitting import one_device_trainer, quiet_lightning
+from iggy.training.modules import ClassifierModule
+
+WARM_UP_STEPS = 2
+
+
+class Clock:
+    """Titles a second after the first steps, so that neither side is charged for starting."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.on_gpu, self.times = bench.on_gpu, []
+
+    def tick(self, *arguments: Any, **options: Any) -> None:
+        if self.on_gpu:
+            torch.cuda.synchronize()
+        self.times.append(time.perf_counter())
+
+    def rate(self, batch_size: int) -> float:
+        timed = self.times[WARM_UP_STEPS - 1 :]
+        return batch_size * (len(timed) - 1) / (timed[-1] - timed[0])
+
+
+def fine_tuning(bench: Bench) -> Iterator[str]:
+    settings = configured_supplies(["model=bert"]).settings.model
+    ours = _ours(bench, settings, bench.titles(32 * 24, 32 * 200))
+    yield f"Iggy: {ours:,.1f} titles/s"
+    for name, padding, steps in (
+        ("128 tokens", "max_length", 6),
+        ("each batch's longest", False, 14),
+    ):
+        gc.collect()
+        rate = _trainer(bench, settings, bench.titles(32 * steps, 32 * 200), padding)
+        yield f"Trainer, padded to {name}: {rate:,.1f} titles/s. Iggy is {ours / rate:.2f} times it"
+    yield bench.memory()
+
+
+def _ours(bench: Bench, settings: Any, titles: list[str]) -> float:
+    encoder, clock, rows = bench.encoder("general"), Clock(bench), np.arange(len(titles))
+    network = FineTuned(load_model(encoder, "none", torch.device("cpu")), "cls", settings.dropout)
+    tokens = TokenInput(encoder.folder(), settings.max_tokens)(titles)
+    columns = {"tokens": tokens, "label": (rows[:, None] % 2).astype(np.float32)}
+    with quiet_lightning():
+        one_device_trainer(
+            bench.device,
+            [],
+            max_epochs=1,
+            gradient_clip_val=settings.max_gradient_norm,
+            callbacks=[LambdaCallback(on_train_batch_end=clock.tick)],
+            enable_checkpointing=False,
+        ).fit(
+            ClassifierModule(network, settings, 42),
+            FeatureDataModule(columns, rows, rows[:2], settings.batch_size, 42),
+        )
+    return clock.rate(settings.batch_size)
+
+
+def _trainer(bench: Bench, settings: Any, titles: list[str], padding: str | bool) -> float:
+    transformers.logging.set_verbosity_error()
+    folder, clock = bench.encoder("general").folder(), Clock(bench)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    options = {"padding": padding, "truncation": True, "max_length": settings.max_tokens}
+    ticking = transformers.TrainerCallback()
+    ticking.on_step_end = clock.tick
+    trainer = transformers.Trainer(
+        transformers.AutoModelForSequenceClassification.from_pretrained(folder),
+        transformers.TrainingArguments(
+            bench.scratch / "trainer",
+            learning_rate=settings.lr,
+            weight_decay=settings.weight_decay,
+            per_device_train_batch_size=settings.batch_size,
+            num_train_epochs=1,
+            warmup_steps=settings.warmup,
+            use_cpu=not bench.on_gpu,
+            save_strategy="no",
+            disable_tqdm=True,
+        ),
+        train_dataset=[
+            {**tokenizer(title, **options), "label": at % 2} for at, title in enumerate(titles)
+        ],
+        processing_class=tokenizer,
+        callbacks=[ticking],
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.train()
+    return clock.rate(settings.batch_size)

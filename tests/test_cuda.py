@@ -1,0 +1,103 @@
+"""A GPU's results, held to the CPU's."""
+
+import numpy as np
+import pytest
+import torch
+
+import iggy
+from iggy.cli.configuration import compose
+from iggy.encoders.embedding import Embedder
+from iggy.encoders.encoder import Encoder
+from iggy.encoders.surprisal import CausalSurprisal, MaskedSurprisal
+from iggy.resources.resource import SAMPLE_FOLDER
+from iggy.storage.values import nothing_stored
+from iggy.training.language_model import finetune
+from iggy.training.run import train
+
+pytestmark = [pytest.mark.cuda, pytest.mark.usefixtures("empty_cache")]
+
+CPU, CUDA = torch.device("cpu"), torch.device("cuda")
+TITLES = (SAMPLE_FOLDER / "science_titles.txt").read_text().lower().splitlines()
+COMPUTATIONS = {
+    "causal": lambda folders, device: CausalSurprisal(opened(folders["gpt2"]), device),
+    "masked": lambda folders, device: MaskedSurprisal(opened(folders["bert"]), None, device),
+    "strided": lambda folders, device: MaskedSurprisal(opened(folders["modernbert"]), 4, device),
+    "first": lambda folders, device: Embedder(opened(folders["scibert"]), "cls", device),
+    "mean": lambda folders, device: Embedder(opened(folders["bert"]), "mean", device, [0.5, 1]),
+}
+
+
+def opened(folder):
+    return Encoder.resolve(str(folder))
+
+
+def relative_error(values, expected):
+    values, expected = np.concatenate(list(values)), np.concatenate(list(expected))
+    return np.linalg.norm(values - expected) / np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("name", COMPUTATIONS)
+def test_encoders_give_the_cpus_values(encoders, monkeypatch, name):
+    rounded = COMPUTATIONS[name](encoders, CUDA)(TITLES)
+    expected = COMPUTATIONS[name](encoders, CPU)(TITLES)
+    monkeypatch.setenv("IGGY_PRECISION", "float32")
+    with nothing_stored():
+        assert relative_error(COMPUTATIONS[name](encoders, CUDA)(TITLES), expected) < 1e-5
+    # Had the CPU been served the GPU's cached values, there would be no error at all.
+    assert 1e-5 < relative_error(rounded, expected) < 2e-2
+
+
+@pytest.mark.parametrize("name", ["masked", "mean"])
+def test_the_host_does_not_wait_for_each_title(encoders, name):
+    compute = COMPUTATIONS[name](encoders, CUDA)
+    compute(["warm"])
+    torch.cuda.set_sync_debug_mode("warn")
+    try:
+        with pytest.warns(UserWarning, match="synchroniz") as waits:
+            compute(TITLES)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert len(waits) < len(TITLES) / 10
+
+
+def test_batches_are_halved_when_memory_really_runs_out(encoders, caplog):
+    compute = COMPUTATIONS["masked"](encoders, CUDA)
+    expected = compute(TITLES)
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + 8e6
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        assert relative_error(compute(TITLES), expected) < 1e-2
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert "batches are halved" in caplog.text
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-3), ("bfloat16", 5e-2)])
+@pytest.mark.parametrize("name", ["iggy", "bert", "scibert_f", "bow_rf", "best", "sieve"])
+def test_a_model_trained_there_scores_the_same_here(
+    tiny, tmp_path, monkeypatch, name, precision, tolerance
+):
+    monkeypatch.setenv("IGGY_PRECISION", precision)
+    config = compose("train", [*tiny, f"model={name}", "device=cuda"])
+    metrics, model = train(config, tmp_path / "run")
+    assert (metrics["device"], metrics["number_format"]) == ("cuda", precision)
+    on_cuda = model.score(TITLES[:40])
+    monkeypatch.delenv("IGGY_PRECISION")
+    with nothing_stored():
+        on_cpu = iggy.load(tmp_path / "run", "cpu").score(TITLES[:40])
+    assert on_cpu == pytest.approx(on_cuda, abs=tolerance)
+
+
+def test_the_language_model_is_tuned_there(tiny, tmp_path):
+    options = ["training.lr=1e-2", "training.batch_size=16", "device=cuda"]
+    report = finetune(compose("finetune_lm", [*tiny, *options]), tmp_path / "lm")
+    assert report["bits_per_piece_after"] < report["bits_per_piece_before"] - 0.5
+
+
+def test_rank_gives_the_cpus_order(cli, trained, monkeypatch):
+    monkeypatch.setenv("IGGY_PRECISION", "float32")
+    command = ["rank", SAMPLE_FOLDER / "science_titles.txt", "--model", trained("model=best")]
+    on_cuda = cli(*command, "--top", "10", "--device", "cuda").succeeded().out
+    monkeypatch.setenv("IGGY_CACHE", "other")
+    assert cli(*command, "--top", "10", "--device", "cpu").succeeded().out == on_cuda
