@@ -10,7 +10,7 @@ from iggy.errors import IggyError
 if TYPE_CHECKING:
     from iggy.inference.scorer import Scorer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["IggyError", "load"]
 
 

@@ -4,6 +4,7 @@ from omegaconf import DictConfig
 
 from iggy.cli.configuration import job_config, launch
 from iggy.cli.failures import plain_errors
+from iggy.stand_ins import stand_in_lines
 
 
 def job(config: DictConfig) -> float:
@@ -14,8 +15,8 @@ def job(config: DictConfig) -> float:
     before, after = report["bits_per_piece_before"], report["bits_per_piece_after"]
     print(f"Bits per piece on {report['validation_titles']} held-out titles:", end=" ")
     print(f"{before:.2f} before, {after:.2f} after")
-    for note in report["stand_ins"]:
-        print(f"Stand-in: {note}")
+    for line in stand_in_lines(report["stand_ins"]):
+        print(line)
     print(f"To use it, train with: encoders.causal={folder / ENCODER}")
     return after
 

@@ -56,7 +56,7 @@ def test_lasting_trouble_names_the_cause_and_the_fix(server, empty_cache, answer
     server.answers += [answer] * 20
     with pytest.raises(IggyError, match=f"{cause}.*resources.jokes=PATH"):
         download.fetch("jokes", [FILE])
-    assert not [path for path in empty_cache.rglob("*") if path.is_file()]
+    assert not [path for path in empty_cache.glob("downloads/**/*") if path.is_file()]
 
 
 def test_a_damaged_download_is_fetched_again(server):

@@ -99,3 +99,15 @@ def gpt2(folder):
     torch.manual_seed(3)
     transformers.GPT2LMHeadModel(config).save_pretrained(folder)
     return folder
+
+
+def masked(folder, kind):
+    """Any kind of masked model, with BERT's tokenizer."""
+    size = transformers.AutoConfig.from_pretrained(bert(folder)).vocab_size
+    config = transformers.AutoConfig.for_model(kind, vocab_size=size, pad_token_id=0, **SIZE)
+    model = transformers.AutoModelForMaskedLM.from_config(config)
+    for name, parameter in model.named_parameters():
+        if name.endswith("bias"):
+            torch.nn.init.normal_(parameter, std=0.3)
+    model.save_pretrained(folder)
+    return folder

@@ -1,5 +1,5 @@
 # A linear model on hashed words and runs of characters, distilled from `best` by way of `sieve`,
-# which scores the rest of the corpus for it.
+# which scores many more titles for it.
 defaults: [sieve, _self_]
 
 name: screen

@@ -8,7 +8,7 @@ name: sieve
 architecture: student
 embeddings:
   - {encoder: quick, depths: [0.5, 1]}
-corpus_titles: 300000
+corpus_titles: 120000
 random_titles: 8000  # The teacher scores these,
 picked_titles: 6000  # and then those that a first fit likes most, as the top is what matters.
 dimensions: 384

@@ -4,6 +4,7 @@ import logging
 
 from iggy.cli.features import configured_supplies, feature_matrix
 from iggy.cli.options import Overrides, Report, check_output
+from iggy.stand_ins import stand_in_lines
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ def analyse(output: Report, overrides: Overrides = None) -> None:
     data.require_both_classes()
     names, values = feature_matrix(supplies, data.titles, data.titles)
     analysis = FeatureAnalysis(names, values, data.labels, settings.seed)
-    notices = [f"Stand-in: {note}" for note in supplies.stand_ins()]
+    notices = stand_in_lines(supplies.stand_ins())
     subtitle = (
         f"{len(names)} features of the {len(data)} titles of {settings.data.name} "
         f"(features={settings.features.name}, text={settings.text.name})"

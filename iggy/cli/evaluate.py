@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 import iggy
 from iggy.cli import study
 from iggy.cli.options import Column, Device, LabelColumn, Model, check_output
+from iggy.stand_ins import stand_in_lines
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def evaluate_model(
         return
     names = ["rows", *METRICS]
     rows = [[group, *map(got.get, names)] for group, got in [("all", overall), *by_field.items()]]
-    notes = [f"Stand-in: {note}" for note in trained["stand_ins"]]
+    notes = stand_in_lines(trained["stand_ins"])
     print_grids([Grid("", f"{trained['model']} on {file.name}", ["field", *names], rows, notes)])
 
 

@@ -12,6 +12,7 @@ import iggy
 from iggy.cli.options import Column, Device, LabelColumn, Model, Report, check_output
 from iggy.errors import IggyError
 from iggy.reports import files_folder
+from iggy.stand_ins import stand_in_lines
 
 if TYPE_CHECKING:
     import numpy as np
@@ -46,7 +47,7 @@ def explain(
     check_output(output, [".html"], [file])
     classifier = iggy.load(model, device)
     trained = classifier.provenance
-    notices = [f"Stand-in: {note}" for note in trained["stand_ins"]]
+    notices = stand_in_lines(trained["stand_ins"])
     if file:
         titles, labels = _from_file(file, Columns(column, label_column))
         source = f"the {len(titles)} titles of {file.name}"

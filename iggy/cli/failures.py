@@ -1,12 +1,15 @@
 """End a command with one message and status 2, rather than a traceback."""
 
+import errno
 import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from iggy.errors import IggyError
+from iggy.storage.location import cache_root, unusable_cache
 
 
 @contextmanager
@@ -14,13 +17,38 @@ def plain_errors() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every console has every letter.
     try:
-        yield
+        try:
+            yield
+        finally:
+            sys.stdout.flush()  # A closed pipe or a full disk may show only now.
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
-        # Python would complain again when it flushes stdout on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_stdout()
         sys.exit(141)
     except (IggyError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {_explain(error)}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_stdout()
         sys.exit(2)
+
+
+def _discard_stdout() -> None:
+    """Or Python complains again when it flushes on the way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _explain(error: IggyError | OSError) -> str:
+    if isinstance(error, IggyError):
+        return str(error)
+    path = Path(os.fsdecode(error.filename)) if isinstance(error.filename, str | Path) else None
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"Cannot write {path or 'a file'} ({os.strerror(error.errno or 0)}). Free some space "
+            "and run the command again. Finished work is kept."
+        )
+    if path and path.absolute().is_relative_to(cache_root()):
+        return str(unusable_cache(error))
+    return str(error)

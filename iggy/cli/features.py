@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from iggy.cli.options import Column, Overrides, check_output
+from iggy.stand_ins import stand_in_lines
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,8 +38,8 @@ def features(
     names, values = feature_matrix(supplies, titles, supplies.labelled_titles().titles)
     rows = [[title, *row] for title, row in zip(titles, values.tolist(), strict=True)]
     write_table(output, [table.name_of(columns.text_names) or "title", *names], rows)
-    for note in supplies.stand_ins():
-        log.warning("Stand-in: %s", note)
+    for line in stand_in_lines(supplies.stand_ins()):
+        log.warning("%s", line)
     log.info("Wrote %d features of %d titles to %s", len(names), len(titles), output)
 
 

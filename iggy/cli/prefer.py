@@ -9,6 +9,7 @@ import typer
 
 from iggy.cli.options import Device, check_output
 from iggy.errors import IggyError
+from iggy.stand_ins import stand_in_lines
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +65,8 @@ def prefer(
         learner = PreferenceLearner(job.model, job.item_features, supplies, study, where)
     except IggyError as error:
         raise IggyError(f"{error} To rank by the answers alone, add --features none.") from error
-    for note in supplies.stand_ins():
-        log.warning("Stand-in: %s", note)
+    for line in stand_in_lines(supplies.stand_ins()):
+        log.warning("%s", line)
     fitted = learner.fit(study.answers)
     assert isinstance(fitted.model, PreferenceModel)
 

@@ -7,6 +7,7 @@ from typing import Any
 from iggy.evaluation.classification import METRICS
 from iggy.inference.scorer import Scorer
 from iggy.reports.grid import show_cell
+from iggy.stand_ins import stand_in_lines
 
 REAL_DATA_COMMAND = "python -m iggy.train model=scibert_f"
 
@@ -16,7 +17,7 @@ def run_summary(
 ) -> str:
     is_preference = metrics["task"] == "preference"
     lines = _preference_lines(metrics) if is_preference else _classification_lines(metrics)
-    lines += [f"Stand-in: {note}" for note in metrics["stand_ins"]]
+    lines += stand_in_lines(metrics["stand_ins"])
     if model and examples:
         scored = zip(model.score(examples), examples, strict=True)
         lines += ["", *(f"  {score:.3f}  {title}" for score, title in scored), ""]

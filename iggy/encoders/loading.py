@@ -44,7 +44,9 @@ def _loading(name: object) -> Iterator[None]:
 
 def load_config(folder: Path) -> Any:
     with _loading(folder):
-        return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    config._attn_implementation = None  # A file can name a kernel on the hub here, which is code.
+    return config
 
 
 def load_model(encoder: Encoder, head: Head, device: torch.device) -> Any:
@@ -52,6 +54,7 @@ def load_model(encoder: Encoder, head: Head, device: torch.device) -> Any:
     with _loading(encoder.name):
         model, report = getattr(transformers, _AUTO_CLASSES[head]).from_pretrained(
             encoder.folder(),
+            config=load_config(encoder.folder()),
             dtype=torch.float32,
             trust_remote_code=False,
             output_loading_info=True,

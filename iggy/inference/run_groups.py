@@ -13,6 +13,7 @@ import numpy as np
 from iggy.errors import IggyError
 from iggy.evaluation.classification import predict
 from iggy.inference.run_folder import METRICS, Run
+from iggy.stand_ins import stand_in_lines
 from iggy.storage.digest import digest
 
 log = logging.getLogger(__name__)
@@ -92,7 +93,7 @@ def group_runs(runs: Sequence[Run]) -> list[RunGroup]:
 
 def stand_in_notes(groups: Sequence[RunGroup]) -> list[str]:
     notes = (note for group in groups for run in group.runs for note in run.metrics["stand_ins"])
-    return [f"Stand-in: {note}" for note in dict.fromkeys(notes)]
+    return stand_in_lines(notes)
 
 
 def _settings(run: Run) -> dict[str, Any]:

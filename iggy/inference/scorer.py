@@ -12,6 +12,7 @@ from scipy.special import expit, ndtr
 
 from iggy.errors import IggyError
 from iggy.limits import MAX_TEXT, TEXT_TOO_LONG
+from iggy.stand_ins import stand_in_lines
 from iggy.text.normalise import MAX_CHARACTERS, MAX_WORDS, TextMode, is_too_long, normalise
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class Scorer:
 
     def notes(self) -> list[str]:
         """What whoever reads the scores should know."""
-        notes = [f"Stand-in: {note}" for note in self.provenance["stand_ins"]]
+        notes = stand_in_lines(self.provenance["stand_ins"])
         if reference := self.provenance.get("reference"):
             notes.append(
                 "A score is the chance of being funny if half of all papers were. Funny papers are "

@@ -8,12 +8,13 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import requests
+from filelock import FileLock
 from requests.adapters import HTTPAdapter, Retry
 
 from iggy.errors import IggyError
 from iggy.progress import progress_bar
 from iggy.resources.lock import PinnedFile
-from iggy.storage.atomic import atomic_file
+from iggy.storage.atomic import atomic_file, remove_drafts
 from iggy.storage.location import cache_folder
 
 PUBLIC_HOST = "https://raw.githubusercontent.com"
@@ -49,8 +50,7 @@ def fetch(resource: str, files: Sequence[PinnedFile]) -> list[Path]:
             session.mount(scheme, HTTPAdapter(max_retries=RETRY))
         for file in missing:
             try:
-                with atomic_file(folder / file.address) as draft:
-                    _transfer(session, origin, file, draft)
+                _fetch_file(session, origin, file, folder / file.address)
             except IggyError as error:
                 raise IggyError(
                     f"Cannot get {resource} from {origin.rstrip('/')}/{file.address}: {error}. "
@@ -59,6 +59,14 @@ def fetch(resource: str, files: Sequence[PinnedFile]) -> list[Path]:
                 ) from error
             bar.update(file.size)
     return [folder / file.address for file in files]
+
+
+def _fetch_file(session: requests.Session, origin: str, file: PinnedFile, path: Path) -> None:
+    with FileLock(cache_folder("locks") / f"{file.checksum[:2]}.lock"):
+        if not _is_whole(path, file):  # Another process may have fetched it meanwhile.
+            remove_drafts(path)
+            with atomic_file(path) as draft:
+                _transfer(session, origin, file, draft)
 
 
 def _is_whole(path: Path, file: PinnedFile) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from iggy.storage.atomic import atomic_folder, link_or_copy, write_json
+from iggy.storage.atomic import atomic_folder, link_or_copy, remove_drafts, write_json
 from iggy.storage.digest import digest, folder_listing
 from iggy.storage.location import cache_folder
 
@@ -39,8 +39,7 @@ def cached_artifact(kind: str, recipe: Any, build: Callable[[Path], object]) -> 
     if not _is_whole(folder):
         with FileLock(folder.with_suffix(".lock")):
             if not _is_whole(folder):
-                for abandoned in folder.parent.glob(f".{folder.name}.*"):
-                    shutil.rmtree(abandoned, ignore_errors=True)
+                remove_drafts(folder)
                 with atomic_folder(folder) as draft:
                     build(draft)
                     write_json(draft / LISTING, folder_listing(draft))

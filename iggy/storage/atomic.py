@@ -1,7 +1,9 @@
 """Writes that either finish or leave the old content in place."""
 
+import glob
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -9,10 +11,36 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
+
 
 def _hidden_sibling(path: Path, ending: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.{ending}")
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed writer left. Only for a caller that is the path's one writer."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.*"):
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """A failed write becomes an OSError that names its file, whichever library wrote."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename is None:
+            error.filename = str(path)
+        raise
+    except SafetensorError as error:
+        if not (found := re.search(r"os error (\d+)", str(error))):
+            raise
+        raise OSError(int(found[1]), os.strerror(int(found[1])), str(path)) from error
 
 
 @contextmanager
@@ -20,7 +48,8 @@ def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which becomes `path` if the block succeeds."""
     draft = _hidden_sibling(path, "part")
     try:
-        yield draft
+        with _naming(path):
+            yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -32,7 +61,8 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     draft, previous = _hidden_sibling(path, "part"), _hidden_sibling(path, "old")
     draft.mkdir()
     try:
-        yield draft
+        with _naming(path):
+            yield draft
         for file in draft.rglob("*.safetensors"):  # Its writer makes them private to their owner.
             if file.stat().st_nlink == 1:
                 file.chmod(draft.stat().st_mode & 0o666)

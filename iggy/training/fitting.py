@@ -36,9 +36,11 @@ class _AtomicCheckpoints(TorchCheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
-        # Through a file object, so that a full disk is an OSError.
         with atomic_file(Path(path)) as draft, draft.open("wb") as file:
-            torch.save(checkpoint, file)
+            try:
+                torch.save(checkpoint, file)
+            except RuntimeError as error:  # It hides a full disk behind an error of its own.
+                raise (error.__context__ or error) from None
 
 
 @dataclass(frozen=True)

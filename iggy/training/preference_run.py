@@ -19,7 +19,7 @@ from iggy.inference.scorer import Scorer
 from iggy.training import preference_figures as figures
 from iggy.training.fitting import Fitter
 from iggy.training.preference_learner import PreferenceLearner
-from iggy.training.provenance import environment, peak_memory_gb
+from iggy.training.provenance import run_record
 from iggy.training.settings import CountingModel, GPPLModel, PreferenceData, TrainSettings
 from iggy.training.supplies import Supplies
 from iggy.training.workspace import workspace, write_run
@@ -84,9 +84,7 @@ def train_on_preferences(
             "kernel": _kernel(fitted.model, learner.features),
             "seed": settings.seed,
             **supplies.describe(),
-            **environment(fitter.device),
-            "seconds": round(time.monotonic() - started, 1),
-            "peak_memory_gb": peak_memory_gb(),
+            **run_record(started, fitter.device),
         }
         parts = np.full(len(data), "train", dtype=object)
         parts[fold.validation], parts[fold.test] = "validation", "test"

@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+import time
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -28,6 +29,15 @@ def environment(device: torch.device) -> dict[str, Any]:
         "number_format": precision_name(device),
         "hardware": _hardware(device),
         "versions": versions,
+    }
+
+
+def run_record(started: float, device: torch.device) -> dict[str, Any]:
+    """Where a run took place and what it cost, since `started` on the monotonic clock."""
+    return {
+        **environment(device),
+        "seconds": round(time.monotonic() - started, 1),
+        "peak_memory_gb": peak_memory_gb(),
     }
 
 

@@ -24,7 +24,7 @@ from iggy.training.kernel_head import KernelLearner
 from iggy.training.learner import Learner
 from iggy.training.neural import NeuralLearner
 from iggy.training.preference_run import train_on_preferences
-from iggy.training.provenance import environment, peak_memory_gb
+from iggy.training.provenance import run_record
 from iggy.training.settings import (
     CountingModel,
     EncoderModel,
@@ -82,9 +82,7 @@ def train(config: DictConfig, folder: Path) -> tuple[dict[str, Any], Scorer | No
             "validation": _mean([fold["validation"] for fold in fold_metrics]),
             "folds": fold_metrics,
             **_what_was_used(settings, supplies, data, truncated),
-            **environment(fitter.device),
-            "seconds": round(time.monotonic() - started, 1),
-            "peak_memory_gb": peak_memory_gb(),
+            **run_record(started, fitter.device),
         }
         write_run(folder, resolved_config, metrics, _predictions(data, folds, tests), model)
     return metrics, model

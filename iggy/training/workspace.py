@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import yaml
 from omegaconf import DictConfig, OmegaConf
 
-from iggy.errors import IggyError
+from iggy.errors import IggyError, first_line
 from iggy.inference.folder import MANIFEST, save_model
 from iggy.inference.run_folder import CONFIG, METRICS, PREDICTIONS, ItemPredictions, Predictions
 from iggy.inference.scorer import Scorer
-from iggy.storage.atomic import write_json, write_text
+from iggy.storage.atomic import remove_drafts, write_json, write_text
 from iggy.storage.digest import digest
 from iggy.training.fitting import CHECKPOINTS
 
@@ -28,8 +29,14 @@ def stored_config(folder: Path) -> DictConfig:
             "is already finished" if (folder / METRICS).is_file() else "is not an interrupted run"
         )
         raise IggyError(f"Nothing to resume: {folder} {state}.")
-    config = OmegaConf.load(folder / CHECKPOINTS / CONFIG)
-    assert isinstance(config, DictConfig)
+    try:
+        config = OmegaConf.load(folder / CHECKPOINTS / CONFIG)
+        if not isinstance(config, DictConfig):
+            raise ValueError("it is not a mapping")
+    except (yaml.YAMLError, ValueError) as error:
+        raise IggyError(
+            f"{folder / CHECKPOINTS / CONFIG} is damaged ({first_line(error)}). Start a new run."
+        ) from error
     config.resume = str(folder)
     return config
 
@@ -82,6 +89,9 @@ def write_run(
         save_model(model, folder / "model")
     elif (folder / "model" / MANIFEST).exists():
         shutil.rmtree(folder / "model")  # An earlier run's, which these figures do not describe.
+    # If the next lines are cut short, the old figures must not pass for the new model's.
+    (folder / METRICS).unlink(missing_ok=True)
+    remove_drafts(folder / "model")
     write_text(folder / CONFIG, config)
     predictions.write(folder / PREDICTIONS)
     write_json(folder / METRICS, metrics)

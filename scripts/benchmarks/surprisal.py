@@ -20,6 +20,7 @@ from iggy.text.words import word_spans
 # minicons' masked scorer needs transformers 4, so these go in a folder that only it imports.
 PEER_PACKAGES = [
     "minicons==0.3.39", "transformers==4.57.1", "huggingface-hub==0.36.0", "tokenizers==0.22.1",
+    "wonderwords==3.0.1",
 ]  # fmt: skip
 
 

@@ -1,0 +1,51 @@
+"""The package's public functions, classes and flags, as plain data."""
+
+import inspect
+import pkgutil
+from importlib import import_module
+
+import typer
+
+import iggy
+from iggy.cli.app import app
+
+
+def parameters_of(function):
+    """Their names in order. One that has a default ends in =."""
+    parameters = inspect.signature(function).parameters.values()
+    return [one.name + "=" * (one.default is not one.empty) for one in parameters]
+
+
+def parameters_of_functions():
+    found = {}
+    for listed in pkgutil.walk_packages(iggy.__path__, "iggy."):
+        if listed.name == "iggy.__main__":
+            continue
+        for name, member in _public(import_module(listed.name)):
+            if getattr(member, "__module__", None) != listed.name:
+                continue
+            if inspect.isclass(member):
+                methods = [(key, getattr(member, key)) for key, _ in _public(member)]
+                if "__init__" in vars(member):
+                    methods.append(("__init__", member.__init__))
+                found[f"{listed.name}:{name}"] = None
+                for key, method in methods:
+                    is_function = inspect.isfunction(method) or inspect.ismethod(method)
+                    found[f"{listed.name}:{name}.{key}"] = (
+                        parameters_of(method) if is_function else None
+                    )
+            elif inspect.isfunction(member):
+                found[f"{listed.name}:{name}"] = parameters_of(member)
+    return found | {"iggy:load": parameters_of(iggy.load)}
+
+
+def flags_of_commands(command=None, path="iggy"):
+    command = command or typer.main.get_command(app)
+    flags = [f"{path} {flag}" for one in command.params for flag in one.opts]
+    for name, inner in getattr(command, "commands", {}).items():
+        flags += [f"{path} {name}", *flags_of_commands(inner, f"{path} {name}")]
+    return flags
+
+
+def _public(owner):
+    return [(name, member) for name, member in vars(owner).items() if not name.startswith("_")]

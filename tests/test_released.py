@@ -1,0 +1,68 @@
+"""What earlier releases stored still opens, and what they offered is still there.
+
+scripts/freeze_release.py made each archive, with that release's own code.
+"""
+
+import json
+import pkgutil
+import tarfile
+from pathlib import Path
+
+import pytest
+from omegaconf import OmegaConf
+
+import iggy
+from iggy.cli.configuration import compose
+from iggy.inference.folder import _NETWORKS
+from iggy.inference.run_folder import Run
+from iggy.inference.screen import Screen
+from iggy.training.settings import TrainSettings, parse_settings
+from tests.interface import flags_of_commands, parameters_of
+
+ARCHIVES = sorted(Path(__file__).with_name("released").glob("*.tar.xz"))
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name)
+def release(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(request.param) as archive:
+        archive.extractall(folder, filter="data")
+    return folder, json.loads((folder / "promised.json").read_text())
+
+
+def test_every_kind_of_model_has_a_fixture():
+    kept = set()
+    for path in ARCHIVES:
+        with tarfile.open(path) as archive:
+            kept |= {Path(name).name for name in archive.getnames()}
+    assert kept >= {*_NETWORKS, Screen.ARCHITECTURE}
+
+
+def test_models_give_the_scores_that_they_gave(release, empty_cache):
+    folder, promised = release
+    for kind, scores in promised["scores"].items():
+        found = iggy.load(folder / kind, "cpu").score(promised["texts"])
+        assert found == pytest.approx(scores, abs=1e-4), kind
+
+
+def test_runs_open_and_their_config_keys_still_work(release, cli):
+    folder, promised = release
+    for kind in promised["scores"]:
+        stored = Run.open(folder / kind).config
+        groups = [f"{key}={stored[key]['name']}" for key in ("model", "data", "split")]
+        today = compose("train", groups)
+        assert parse_settings(TrainSettings, OmegaConf.merge(today, stored)).seed == 42
+        assert parse_settings(TrainSettings, stored).seed == 42
+    assert "odel" in cli("compare", folder).succeeded().out
+
+
+def test_functions_and_flags_keep_their_arguments(release):
+    promised = release[1]
+    assert set(promised["flags"]) <= set(flags_of_commands())
+    for name, before in promised["parameters"].items():
+        member = pkgutil.resolve_name(name)
+        if before is not None:
+            now = parameters_of(member)
+            assert all(new in (old, f"{old}=") for old, new in zip(before, now, strict=False)), name
+            assert len(now) >= len(before), name
+            assert all(added.endswith("=") for added in now[len(before) :]), name

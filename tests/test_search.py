@@ -1,0 +1,126 @@
+"""Large inputs: the shortlist, the cascade and resuming."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import iggy
+from iggy.data.records import Record, merge_duplicates, read_bibliography
+from iggy.inference.manifest import SHIPPED
+from iggy.inference.ranking import rank_records
+from iggy.resources.resource import SAMPLE_FOLDER
+from iggy.search import workers
+from iggy.search.cascade import Stage
+from iggy.search.shards import Shard
+from iggy.search.shortlist import Shortlist
+
+TITLES = (SAMPLE_FOLDER / "science_titles.txt").read_text().splitlines()
+
+
+@pytest.fixture
+def rank(cli, trained, monkeypatch, empty_cache):
+    """The sample counts as large, and tiny models stand in for the shipped ones."""
+    monkeypatch.setattr("iggy.search.cascade.LARGE", 50)
+    monkeypatch.setattr("iggy.search.cascade._SPARE", 5)
+    monkeypatch.setattr("iggy.search.shards._SORTED_AT_ONCE", 40)
+    stages = [Stage("screen", 100), Stage("sieve", 30)]
+    monkeypatch.setattr("iggy.search.cascade.student_stages", lambda top: stages)
+    for name in ("best", "sieve"):
+        monkeypatch.setitem(SHIPPED, name, trained(f"model={name}") / "model")
+    Path("titles.txt").write_text("\n".join(TITLES))
+
+    def run(*options):
+        return cli("rank", "titles.txt", "--device", "cpu", "-o", "top.jsonl", *options)
+
+    return run
+
+
+def written(column="title"):
+    return [json.loads(line)[column] for line in Path("top.jsonl").read_text().splitlines()]
+
+
+def best_of(model, titles, count):
+    order = np.argsort(-iggy.load(model, "cpu").score(titles), kind="stable")
+    return [titles[at] for at in order[:count]]
+
+
+def test_the_cascade_narrows_in_turn_and_says_so(rank):
+    err = rank("--top", "10").succeeded().err
+    assert "screen kept 100, then sieve kept 30" in err
+    assert "imitate" not in err
+    assert written() == best_of("best", best_of("sieve", best_of("screen", TITLES, 100), 30), 10)
+    assert written("score") == pytest.approx(iggy.load("best", "cpu").score(written()), abs=1e-5)
+
+
+def test_exact_scores_everything(rank):
+    assert "cascade" not in rank("--top", "10", "--exact").succeeded().err
+    assert written() == best_of("best", TITLES, 10)
+    assert "cascade" not in rank().succeeded().err
+    assert len(written()) == len(TITLES)
+
+
+def test_a_quick_model_has_no_cascade_and_another_gets_a_warning(rank, trained):
+    assert "cascade" not in rank("--top", "5", "--model", trained("model=bow_lr")).succeeded().err
+    assert "imitate best" in rank("--top", "5", "--model", trained("model=iggy")).succeeded().err
+
+
+def test_copies_and_flagged_titles_do_not_crowd_the_top(rank):
+    [favourite] = best_of("screen", TITLES, 1)
+    Path("titles.txt").write_text("\n".join([*[favourite] * 300, *TITLES, *["Cats?"] * 9]))
+    rank("--top", "10", "--model", "screen", "--without", "short").succeeded()
+    records = merge_duplicates(read_bibliography([Path("titles.txt")]).records)
+    expected = rank_records(iggy.load("screen"), records, 10, ["short"])[0]
+    assert written() == [one.record.title for one in expected]
+    assert written("duplicates")[0] == 300
+
+
+@pytest.mark.parametrize("stop_at", [3, 9, 11])
+def test_a_stopped_search_carries_on_to_the_same_output(rank, monkeypatch, stop_at):
+    shards, score = [], workers.score_shard
+
+    def stop_once(model, titles):
+        shards.append((model.place, titles))
+        if len(shards) == stop_at:
+            raise KeyboardInterrupt
+        return score(model, titles)
+
+    monkeypatch.setattr(workers, "score_shard", stop_once)
+    assert rank("--top", "10").status == 130
+    assert "already in the cache" in rank("--top", "10").succeeded().err
+    resumed, done = Path("top.jsonl").read_bytes(), shards[: stop_at - 1] + shards[stop_at:]
+    monkeypatch.setenv("IGGY_CACHE", "other")
+    rank("--top", "10").succeeded()
+    assert shards[len(done) + 1 :] == done
+    assert Path("top.jsonl").read_bytes() == resumed
+    assert not list(Path("other").glob("values/*"))
+
+
+def test_a_longer_input_costs_only_its_new_titles(rank, monkeypatch):
+    rank().succeeded()
+    scored, score = [], workers.score_shard
+    monkeypatch.setattr(workers, "score_shard", lambda m, t: scored.extend(t) or score(m, t))
+    Path("titles.txt").write_text("\n".join(["A new duck", *TITLES]))
+    rank().succeeded()
+    assert scored == ["A new duck"]
+
+
+class Held:
+    def __init__(self, number, place):
+        self.record = lambda: Record(f"paper {number}", "", place, None, "", "", "", "", {})
+
+
+@given(st.lists(st.integers(0, 40), max_size=120), st.integers(1, 12), st.integers(1, 9))
+def test_the_shortlist_equals_sorting_everything(papers, size, shard_size):
+    shortlist = Shortlist(size, [])
+    for start in range(0, len(papers), shard_size):
+        places = np.arange(start, min(start + shard_size, len(papers)))
+        items = [Held(papers[at], at) for at in places]
+        shortlist.offer(Shard(places, items, np.array(papers)[places] // 2))
+        assert len(shortlist.held) <= 1.25 * size
+    best = sorted(dict.fromkeys(papers), key=lambda paper: -(paper // 2))[:size]
+    expected = sorted((papers.index(paper), papers.count(paper) - 1) for paper in best)
+    assert [(one.position, one.duplicates) for one in shortlist.kept()[0]] == expected
