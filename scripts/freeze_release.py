@@ -65,7 +65,7 @@ def write_inputs() -> list[str]:
 
 def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
     is_log = "/logs" in member.name
-    return None if is_log else member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    return None if is_log else member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
 def main() -> None:

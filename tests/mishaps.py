@@ -80,4 +80,4 @@ def obey_permissions():
 def close_stdout():
     reading, writing = os.pipe()
     os.close(reading)
-    os.dup2(writing, 1)
+    sys.stdout = os.fdopen(writing, "w")

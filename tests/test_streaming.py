@@ -199,7 +199,7 @@ def test_deep_nesting_is_refused(depth):
         with pytest.raises(IggyError, match="nested too deeply"):
             read(content)
     braces = "{" * depth + r"\em a" + "}" * depth
-    assert titles(read(f"@misc{{k, title={{{braces}}}}}"))[0].endswith("a")
+    assert titles(read(f"@misc{{k, title={{Deep {braces}}}}}"))[0].endswith("a")
 
 
 def test_bibtex_names_cannot_grow_without_end():

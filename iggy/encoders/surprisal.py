@@ -81,13 +81,10 @@ class _WordSurprisal:
         )
         if done:
             # One copy from the device, after every batch has been queued.
-            bits = torch.cat([nats for _, nats in done]).cpu().numpy() / math.log(2)
-            ordered = [passes[at] for batch, _ in done for at in batch]
-            charges = (
-                (one.text, *c) for one in ordered for c in zip(one.words, one.shares, strict=True)
-            )
-            for (text, word, share), cost in zip(charges, bits.tolist(), strict=True):
-                surprisals[text][word] += share * cost
+            bits = iter((torch.cat([nats for _, nats in done]) / math.log(2)).tolist())
+            for one in (passes[at] for batch, _ in done for at in batch):
+                for word, share in zip(one.words, one.shares, strict=True):
+                    surprisals[one.text][word] += share * next(bits)
         return surprisals
 
     @torch.inference_mode()
@@ -96,9 +93,8 @@ class _WordSurprisal:
         width = padded.shape[1]
         places = [row * width + at for row, one in enumerate(batch) for at in one.positions]
         # A piece that two words share is read twice, but computed once.
-        distinct, repeats = np.unique(places, return_inverse=True)
-        targets = np.array([target for one in batch for target in one.targets])
-        read, repeats, targets = (send(a, self.device) for a in (distinct, repeats, targets))
+        read, repeats = (send(a, self.device) for a in np.unique(places, return_inverse=True))
+        targets = send(np.array([target for one in batch for target in one.targets]), self.device)
 
         def keep_read_positions(module: Any, arguments: Any, output: Any) -> Any:
             output.last_hidden_state = output.last_hidden_state.flatten(0, 1)[read].unsqueeze(0)

@@ -26,9 +26,8 @@ _one_at_a_time = threading.Lock()  # A model uses all of its worker's threads.
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
     distributed = import_extra("distributed", "dask", "--scheduler")
-    logging.getLogger("distributed").setLevel(
-        logging.CRITICAL
-    )  # Its tracebacks repeat our message.
+    for name in ("distributed", "distributed.client", "tornado.application"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # Their tracebacks repeat our message.
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
