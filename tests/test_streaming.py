@@ -158,6 +158,19 @@ def test_a_broken_large_list_is_refused_with_its_place(text):
         list(stream_json(in_blocks(text, [5]), "f"))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"title": "a"}] [{"title": "b"}]',
+        '{"title": "a", "references": [{"title": "b"}]}',
+        '{"facets": {"data": [{"n": 1}]}, "results": [{"title": "b"}]}',
+    ],
+)
+def test_a_wrong_guess_at_a_large_files_list_is_not_silent(text):
+    with pytest.raises(IggyError, match="not one list of records"):
+        list(stream_json(in_blocks(text, [5], first=len(text) - 3), "f"))
+
+
 @given(st.sampled_from(["ris", "medline", "wos", "endnote", "bibtex", "pubmed", "rss"]), cuts)
 def test_exports_parse_the_same_in_blocks(kind, sizes):
     text = EXPORTS[kind]

@@ -1,12 +1,18 @@
 """The number format of an encoder's matrix products. Sums and outputs stay in float32."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from iggy.errors import IggyError
 
 _FORMATS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+_FEWEST_TRAINING_TOKENS = 4096
+# Not cuDNN's, which plans each new shape of batch for longer than it takes to run.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def precision_name(device: torch.device) -> str:
@@ -23,8 +29,16 @@ def precision(device: torch.device) -> torch.dtype:
     return _FORMATS[precision_name(device)]
 
 
-def autocast(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=precision(device) != torch.float32)
+@contextmanager
+def autocast(device: torch.device, training_tokens: int | None = None) -> Iterator[None]:
+    """A small training batch stays in float32 unless told otherwise: its casts cost a GPU more
+    than its products do.
+    """
+    is_small = training_tokens is not None and training_tokens < _FEWEST_TRAINING_TOKENS
+    is_reduced = precision(device) != torch.float32
+    is_reduced &= not is_small or bool(os.environ.get("IGGY_PRECISION"))
+    with torch.autocast(device.type, torch.bfloat16, enabled=is_reduced), sdpa_kernel(_ATTENTION):
+        yield
 
 
 def cache_mark(device: torch.device) -> list[str]:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -35,14 +36,25 @@ def stream_json(blocks: Iterable[str], source: str) -> Iterator[Table]:
         for piece in cut_pieces(chain([text, more], blocks), source, after_last("\n")):
             yield parse_json_lines(piece.text, source).renumbered(piece.lines_before)
     else:
-        start = next(filter(None, (pattern.search(text) for pattern in _LIST_STARTS)), None)
-        if start is None:
-            raise IggyError(f"{source} is a large JSON file with no list of records at its start.")
-        items, done = _items(chain([text[start.end() :] + more], blocks), source), 0
+        items, done = _wrapped_items(text + more, blocks, source), 0
         while part := list(islice(items, _ITEMS_AT_ONCE)):
             yield table_of_items(part, source).renumbered(done)
             done += len(part)
         yield table_of_items([], source)
+
+
+def _wrapped_items(text: str, blocks: Iterator[str], source: str) -> Iterator[Any]:
+    """The list is guessed from the file's start, and the guess is checked at its end."""
+    if start := next(filter(None, (pattern.search(text) for pattern in _LIST_STARTS)), None):
+        opening, rest = text[: start.end()], chain([text[start.end() :]], blocks)
+        del text, start
+        closing = yield from _items(rest, source)
+        while len(closing) <= MAX_RECORD and (more := next(blocks, "")):
+            closing += more
+        with suppress(IggyError):
+            if parse_json(opening + '{"title": "!"}' + closing, source).find(["title"]) == ["!"]:
+                return
+    raise IggyError(f"{source} is large, and not one list of records. Save it as JSON Lines.")
 
 
 def _is_lines(start: str) -> bool:
@@ -50,14 +62,14 @@ def _is_lines(start: str) -> bool:
     return is_json_lines(start) or bool(re.match(r"\s*[{\[].*[}\]][ \t]*\n\s*[{\[]", start))
 
 
-def _items(blocks: Iterator[str], source: str) -> Iterator[Any]:
-    """Of a list whose opening bracket has been read."""
+def _items(blocks: Iterator[str], source: str) -> Generator[Any, None, str]:
+    """Of a list whose opening bracket has been read. Returns the text from its closing one."""
     decoder, text, at, count = json.JSONDecoder(), "", 0, 0
     while True:
         try:
             start = _after_space(text, at)
             if text[start] == "]":
-                return
+                return text[start:]
             item, end = decoder.raw_decode(text, start)
             end = _after_space(text, end)
             if text[end] not in ",]":
@@ -67,7 +79,8 @@ def _items(blocks: Iterator[str], source: str) -> Iterator[Any]:
         except (ValueError, IndexError) as error:
             # The block may only have ended within the item. One that is broken never ends.
             is_cut = getattr(error, "pos", len(text)) > len(text) - 20 or "Unterm" in str(error)
-            if not is_cut or not (more := next(blocks, "")):
+            more = next(filter(None, blocks), "") if is_cut else ""
+            if not more:
                 reason = getattr(error, "msg", "it breaks off")
                 raise IggyError(f"{source}, record {count + 1}: broken JSON ({reason}).") from error
             if len(text) - at > MAX_RECORD:

@@ -25,7 +25,7 @@ class FineTuned(nn.Module):
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         inputs = model_inputs(tokens)
-        with autocast(tokens.device):
+        with autocast(tokens.device, inputs["input_ids"].numel() if self.training else None):
             hidden = self.encoder(**inputs).last_hidden_state.float()
         pooled = pool(hidden, inputs["attention_mask"], self.pooling)
         return self.head(self.pooler(pooled)).squeeze(-1)

@@ -1,7 +1,7 @@
 """Find the top of a bibliography. Quick students narrow a large one for the chosen model."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -58,7 +58,9 @@ class Search:
         entries = iter(entries)
         start = list(islice(entries, LARGE + 1))  # A mistake in the input shows before any loading.
         address = ModelAddress.of(self.model, self.device)
-        found = Found(address.open())
+        # A cluster's device need not exist here, where only the model's description is read.
+        here = address if isinstance(self.workers, ThisProcess) else replace(address, device="cpu")
+        found = Found(here.open())
         counted = self._counted(chain(_drained(start), entries), found)
         found.is_streamed = self.top is not None and len(start) > LARGE
         if self.top is None or not found.is_streamed:
@@ -69,6 +71,7 @@ class Search:
         else:
             records = self._narrowed(counted, students, found)
             scores = self._scores(records, address)
+        found.model = here.open()  # The copy that has just loaded its encoders.
         found.ranked, found.passed_over = rank_scored(
             found.model, records, scores, self.top, self.without
         )

@@ -81,7 +81,10 @@ def local_setting(address: ModelAddress) -> Setting:
     from iggy.encoders.batching import texts_at_once
     from iggy.encoders.precision import precision_name
 
-    return Setting(False, precision_name(model.device), texts_at_once(500, model.device))
+    # A shard is the most that a kill loses, and masked language models are far slower still.
+    is_masked = getattr(model.inputs.get("features"), "encoders", None)
+    size = texts_at_once(100 if is_masked else 500, model.device)
+    return Setting(False, precision_name(model.device), size)
 
 
 def score_shard(address: ModelAddress, titles: Sequence[str]) -> np.ndarray:

@@ -92,8 +92,9 @@ class LanguageModelModule(NetworkModule):
     """Trains a causal language model to predict each next piece."""
 
     def loss(self, batch: Batch) -> torch.Tensor:
-        with autocast(batch["tokens"].device):
-            logits = self.network(**model_inputs(batch["tokens"])).logits[:, :-1].float()
+        inputs = model_inputs(batch["tokens"])
+        with autocast(batch["tokens"].device, inputs["input_ids"].numel()):
+            logits = self.network(**inputs).logits[:, :-1].float()
         targets = batch["tokens"][:, 1 : logits.shape[1] + 1]
         return functional.cross_entropy(
             logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING

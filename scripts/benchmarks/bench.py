@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import torch
+import transformers
 from torch.nn import functional
 
 from benchmarks import stand_ins
@@ -25,7 +26,11 @@ class Bench:
     def __init__(self, device: str, folder: Path, scratch: Path, random_weights: bool) -> None:
         self.device, self.folder, self.scratch = choose_device(device), folder, scratch
         self.random_weights, self.on_gpu = random_weights, self.device.type == "cuda"
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         self.supplies = configured_supplies([])
+        self.rates: list[float] = []
+        self.limit()  # Before the work as well as after it, as a shared machine's speed varies.
 
     def describe(self) -> str:
         used = environment(self.device)
@@ -62,22 +67,22 @@ class Bench:
             times.append(time.perf_counter() - started)
         return min(times)
 
-    @cached_property
     @torch.inference_mode()
     def limit(self) -> float:
-        """The best rate of a matrix product here, in FLOP/s, over shapes and libraries."""
-        dtype, rates = precision(self.device), []
-        large = (8192,) * 3 if self.on_gpu else (2048,) * 3
+        """The best rate of a matrix product so far, in FLOP/s, over shapes and libraries."""
+        dtype, rates = precision(self.device), self.rates
+        large, calls = ((8192,) * 3, 10) if self.on_gpu else ((2048,) * 3, 2)
         for rows, inner, outer in (large, (1024, 3072, 768), (512, 768, 3072)):
             left, right = (torch.randn(n, inner).to(self.device, dtype) for n in (rows, outer))
             for multiply in (FrozenLinear(right, None, dtype), _plain_product(right)):
                 multiply(left)
-                seconds = self.seconds(lambda m=multiply, x=left: [m(x) for _ in range(10)], 3)
-                rates.append(10 * 2 * rows * inner * outer / seconds)
+                seconds = self.seconds(lambda m=multiply, x=left: [m(x) for _ in range(calls)], 6)
+                rates.append(calls * 2 * rows * inner * outer / seconds)
         return max(rates)
 
     def share(self, flop: float, seconds: float) -> str:
-        return f"{flop / seconds / self.limit:.0%} of {self.limit / 1e9:,.0f} GFLOP/s"
+        limit = self.limit()
+        return f"{flop / seconds / limit:.0%} of {limit / 1e9:,.0f} GFLOP/s"
 
     def memory(self) -> str:
         text = f"Peak memory so far {peak_memory_gb()} GB"

@@ -73,7 +73,6 @@ def _ours(bench: Bench, settings: Any, titles: list[str]) -> float:
 
 
 def _trainer(bench: Bench, settings: Any, titles: list[str], padding: str | bool) -> float:
-    transformers.logging.set_verbosity_error()
     folder, clock = bench.encoder("general").folder(), Clock(bench)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     options = {"padding": padding, "truncation": True, "max_length": settings.max_tokens}

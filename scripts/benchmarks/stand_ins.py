@@ -45,9 +45,11 @@ def encoder(slot: str, scratch: Path) -> Artifact:
     folder = scratch / slot
     if not folder.exists():
         torch.manual_seed(0)
-        transformers.logging.disable_progress_bar()
         _SHAPES[slot]().save_pretrained(folder)
         _tokenizer().save_pretrained(folder)
+        # Under the name that minicons' older transformers knows too.
+        file = folder / "tokenizer_config.json"
+        file.write_text(file.read_text().replace("TokenizersBackend", "PreTrainedTokenizerFast"))
     return Artifact(folder, slot)
 
 
@@ -58,4 +60,6 @@ def _tokenizer() -> transformers.PreTrainedTokenizerFast:
     pieces = tokenizers.Tokenizer(tokenizers.models.WordPiece(vocabulary, unk_token="[UNK]"))
     pieces.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
     pieces.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=pieces, **special)
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=pieces, model_input_names=["input_ids", "attention_mask"], **special
+    )

@@ -28,8 +28,8 @@ def causal(bench: Bench) -> Iterator[str]:
     titles = bench.titles(1024, 16_384)
     rate, line = _ours(bench, CausalSurprisal(bench.encoder("causal"), bench.device), titles)
     yield f"GPT-2: {line}"
-    sizes = [16, 64, 256, 1024] if bench.on_gpu else [4, 8, 16, 32]
-    yield _minicons(bench, "causal", bench.titles(160, 4096), sizes, rate)
+    sizes = [16, 64, 256, 1024] if bench.on_gpu else [2, 4, 8, 16, 32]
+    yield _minicons(bench, "causal", bench.titles(96, 4096), sizes, rate)
     yield bench.memory()
 
 
