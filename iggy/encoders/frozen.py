@@ -1,5 +1,6 @@
 """An encoder that only predicts: weights laid out once for the device, and no unread work."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,6 +55,9 @@ def freeze(model: Any) -> None:
     """In place, on the device that it will run on. It can no longer be trained, moved or saved."""
     if model.config.model_type not in TUNED_KINDS:
         return
+    # oneDNN compiles code for each size of batch. Left alone, it keeps hundreds of megabytes.
+    for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(capacity, "96")
     dtype = precision(model.device)
     for parent in list(model.modules()):
         for name, layer in parent.named_children():
