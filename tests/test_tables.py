@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from iggy.data.labelled import Columns, LabelledTitles
 from iggy.errors import IggyError
 from iggy.formats.delimited import as_text_cell, from_text_cell
+from iggy.formats.labels import parse_label
 from iggy.formats.reading import read_table
 from iggy.formats.writing import write_table
 
@@ -112,3 +113,16 @@ def test_decimal_commas_are_read_unless_they_could_be_thousands():
 def test_half_a_surrogate_pair_can_be_written_again():
     write_table(Path("t.csv"), ["title", "label"], read(rb'[{"title": "a\ud83d", "label": 1}]'))
     assert read(name="t.csv") == [("a?", 1)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "label"), [("1.00E+00", True), ("0,000", False), ("\uff11", True), (" No ", False)]
+)
+def test_labels_in_a_spreadsheets_number_formats(cell, label):
+    assert parse_label(cell, "here") is label
+
+
+@pytest.mark.parametrize("cell", ["10", "0.5", "1e1", "-1"])
+def test_other_numbers_are_no_labels(cell):
+    with pytest.raises(IggyError, match="unreadable"):
+        parse_label(cell, "here")

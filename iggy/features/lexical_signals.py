@@ -1,7 +1,7 @@
 """The signals that need no transformer pass, all worked out together for many texts."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import Any
@@ -24,8 +24,6 @@ from iggy.text.words import LEMMATISER, is_punctuation, lemma, split_words
 
 UNKNOWN_AGE = 16.0
 LEAST_BENIGN = 0.01
-
-Measure = Callable[[Parsed], Any]
 
 _NGRAMS = {f"{c}_{n}gram": (c, n) for c in ("science", "pos", "jokes") for n in NGRAM_ORDERS}
 OF_TEXTS = ("readability", "crudeness")

@@ -1,5 +1,7 @@
 """Yes-or-no columns."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 
 from iggy.errors import IggyError
@@ -7,18 +9,21 @@ from iggy.formats.table import Table
 
 LABEL_COLUMNS = ("label", "funny", "humor", "humour")
 
+_ZERO_OR_ONE = re.compile(r"([01])(?:[.,]0+)?(?:e[+-]?0+)?")  # In any spreadsheet's number format.
 _SPELLINGS = {
-    **dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "t", "yes", "y"], True),
-    **dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "f", "no", "n"], False),
+    **dict.fromkeys(["true", "t", "yes", "y"], True),
+    **dict.fromkeys(["false", "f", "no", "n"], False),
 }
 
 
 def parse_label(cell: str, place: str) -> bool:
-    try:
-        return _SPELLINGS[cell.strip().casefold()]
-    except KeyError:
-        shown = f"the label {cell[:40]!r} is unreadable" if cell.strip() else "the label is missing"
-        raise IggyError(f"{place}: {shown}. Write 1/0, true/false or yes/no.") from None
+    written = unicodedata.normalize("NFKC", cell).strip().casefold()
+    if written in _SPELLINGS:
+        return _SPELLINGS[written]
+    if number := _ZERO_OR_ONE.fullmatch(written):
+        return number[1] == "1"
+    shown = f"the label {cell[:40]!r} is unreadable" if written else "the label is missing"
+    raise IggyError(f"{place}: {shown}. Write 1/0, true/false or yes/no.")
 
 
 def label_column(table: Table, names: Sequence[str], fix: str) -> list[bool]:

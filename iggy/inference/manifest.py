@@ -8,6 +8,7 @@ from typing import Any
 
 from iggy.errors import IggyError, first_line
 from iggy.storage.digest import file_digest
+from iggy.storage.versions import refuse_newer_format
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -36,11 +37,7 @@ def open_manifest(folder: Path) -> Iterator[dict[str, Any]]:
     """Checks every file first. A value that the block cannot use is reported as damage."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT:
-            raise IggyError(
-                f"{folder} has model format {manifest['format']}, and this Iggy reads up to "
-                f"{FORMAT}. Upgrade Iggy."
-            )
+        refuse_newer_format(folder, "model", manifest["format"], FORMAT)
         for name, listed in manifest["files"].items():
             if not (folder / name).is_file() or file_digest(folder / name) != listed["sha256"]:
                 raise IggyError(f"{folder / name} is missing or damaged. Copy the model again.")

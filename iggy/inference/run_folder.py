@@ -15,6 +15,7 @@ from iggy.errors import IggyError, first_line
 from iggy.evaluation.classification import predict
 from iggy.formats.delimited import from_text_cell, write_csv
 from iggy.formats.reading import read_table
+from iggy.storage.versions import refuse_newer_format
 
 FORMAT = 1
 CONFIG = "config.yaml"
@@ -115,11 +116,7 @@ class Run:
             raise IggyError(f"{folder} is not a finished run: it has no {METRICS}.")
         try:
             metrics = json.loads((folder / METRICS).read_bytes())
-            if metrics["format"] > FORMAT:
-                raise IggyError(
-                    f"{folder} has run format {metrics['format']}, and this Iggy reads up to "
-                    f"{FORMAT}. Upgrade Iggy."
-                )
+            refuse_newer_format(folder, "run", metrics["format"], FORMAT)
             config = yaml.safe_load((folder / CONFIG).read_bytes())
             kind = ItemPredictions if metrics.get("task") == "preference" else Predictions
             return cls(folder, config, metrics, kind.read(folder / PREDICTIONS))
