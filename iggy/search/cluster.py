@@ -6,7 +6,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,8 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         yield Cluster(client, address)
     finally:
-        client.close(timeout=CONNECT_SECONDS)
+        with suppress(OSError):  # The scheduler may be gone.
+            client.close(timeout=CONNECT_SECONDS)
 
 
 class Cluster:
@@ -92,7 +93,7 @@ class Cluster:
                 f"Several workers died on one shard. Give them more memory. {_KEPT}"
             ) from error
         except Exception as error:  # Dask has many types for a lost connection.
-            if self.client.status != "running" or isinstance(error, CancelledError):
+            if self.client.status != "running" or isinstance(error, CancelledError | OSError):
                 raise IggyError(f"Lost the scheduler at {self.address}. {_KEPT}") from error
             raise IggyError(f"The cluster failed ({first_line(error)}). {_KEPT}") from error
 
