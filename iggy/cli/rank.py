@@ -48,7 +48,7 @@ def rank(
 ) -> None:
     """Rank a bibliography's papers, funniest first."""
     from iggy.data.records import Bibliography, files_in, stream_bibliography
-    from iggy.formats.reading import STDIN
+    from iggy.formats.opening import STDIN, no_such_file
     from iggy.formats.writing import WRITERS
     from iggy.search.cascade import Search
     from iggy.search.cluster import connect
@@ -61,7 +61,7 @@ def rank(
     check_output(output, [*WRITERS, ".html"], inputs)
     for path in paths:
         if path != STDIN and not path.exists():  # Before the files ahead of it are searched.
-            raise IggyError(f"There is no file {path}. Check the path.")
+            raise no_such_file(path)
     unusable = Bibliography([])
     entries = stream_bibliography(paths, column, unusable)
     with connect(scheduler) if scheduler else nullcontext(ThisProcess()) as workers:

@@ -26,11 +26,15 @@ def byte_blocks(path: Path) -> Iterator[bytes]:
             while block := file.read(BLOCK_SIZE):
                 yield block
     except FileNotFoundError:
-        raise IggyError(f"There is no file {path}. Check the path.") from None
+        raise no_such_file(path) from None
     except IsADirectoryError:
         raise IggyError(f"{path} is a folder. Name a file in it.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise IggyError(f"Cannot read {path} ({error}).") from error
+
+
+def no_such_file(path: Path) -> IggyError:
+    return IggyError(f"There is no file {path}. Check the path.")
 
 
 class _Rewound(io.RawIOBase):

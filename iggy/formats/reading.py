@@ -40,7 +40,7 @@ def read_table(path: Path, names: Sequence[str], plain_lines: bool = False) -> T
 
 def read_what_can_be_read(path: Path, names: Sequence[str], plain_lines: bool) -> Table:
     """The same, with the broken records listed in the table."""
-    return Table.joined(stream_table(path, names, plain_lines))
+    return Table.joined(_parts(path, names, plain_lines))
 
 
 def stream_table(path: Path, names: Sequence[str], plain_lines: bool) -> Iterator[Table]:

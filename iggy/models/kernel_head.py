@@ -43,6 +43,10 @@ class KernelHead(nn.Module):
             torch.cat(self.blocks(vectors), dim=1) @ self.projection.float()
         )
 
+    def kernel(self, projected: torch.Tensor) -> torch.Tensor:
+        """(titles, points)"""
+        distances = torch.cdist(projected.double(), self.points.double())
+        return matern(distances / self.length, SMOOTHNESS)
+
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:
-        distances = torch.cdist(self.project(vectors).double(), self.points.double())
-        return matern(distances / self.length, SMOOTHNESS) @ self.weights + self.bias
+        return self.kernel(self.project(vectors)) @ self.weights + self.bias

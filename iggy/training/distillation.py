@@ -13,8 +13,7 @@ from iggy.data.splits import Fold
 from iggy.errors import IggyError
 from iggy.inference.scorer import Classifier, Scorer
 from iggy.inference.screen import Screen
-from iggy.models.kernel_head import SMOOTHNESS, KernelHead
-from iggy.models.matern import matern
+from iggy.models.kernel_head import KernelHead
 from iggy.text.hashing import hashed_terms
 from iggy.text.normalise import TextMode, normalise
 from iggy.training.corpus_draw import draw_corpus
@@ -104,12 +103,8 @@ class Lessons:
         head.length.fill_(self.model.length)
         head.bias.copy_(targets.mean())
 
-        def kernel(projected: torch.Tensor) -> torch.Tensor:
-            distances = torch.cdist(projected.double(), head.points.double())
-            return matern(distances / head.length, SMOOTHNESS)
-
-        across = torch.cat([kernel(part) for part in head.project(vectors).split(2000)])
-        normal = across.T @ across + self.model.ridge * kernel(head.points)
+        across = torch.cat([head.kernel(part) for part in head.project(vectors).split(2000)])
+        normal = across.T @ across + self.model.ridge * head.kernel(head.points)
         normal.diagonal().add_(1e-6)  # Equal titles would make it singular.
         head.weights.copy_(torch.linalg.solve(normal, across.T @ (targets - head.bias)))
         background = {"vectors": self.input(self.titles[:_BACKGROUND_ROWS])}
